@@ -7,7 +7,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 from functools import cache
-from importlib import metadata
+from importlib import metadata, resources
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,9 @@ from analysis.recordings.attachments import LIST_NAME, sources_of, watched_files
 from analysis.recordings.recording import Samples
 from study.sessions import INFO_NAME, Session
 from study.settings import CONFIG_NAME, Settings
+
+SHAPING_PACKAGES = ("analysis", "stimuli", "model", "study")
+SHAPING_LIBRARIES = ("n400lab", "mne", "numpy", "pandas", "pyxdf", "scipy")
 
 
 class Summary(BaseModel, frozen=True):
@@ -114,7 +117,13 @@ def input_key(session: Session, settings: Settings) -> str:
 
 @cache
 def _code_digest() -> str:
-    """Stand in for a format version: results that other code made are made again."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    versions = [metadata.version(name) for name in ("n400lab", "mne", "pyxdf")]
-    return f"{hashlib.sha256(sources).hexdigest()} {versions}"
+    """Stand in for a format version: results that other code made are made again.
+
+    It covers every package that preprocessing may import, so that no list of modules has to be kept right.
+    """
+    digest = hashlib.sha256()
+    for package in SHAPING_PACKAGES:
+        folder = Path(str(resources.files(package)))
+        for path in sorted([*folder.rglob("*.py"), *folder.rglob("*.html")]):
+            digest.update(path.relative_to(folder).as_posix().encode() + path.read_bytes())
+    return f"{digest.hexdigest()} {[metadata.version(name) for name in SHAPING_LIBRARIES]}"
