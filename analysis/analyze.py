@@ -7,9 +7,9 @@ from typing import Any
 
 from analysis.report.files import REPORT_NAME, require_safe_folder, write_outputs
 from analysis.results import run_analyses
-from analysis.sources import read_settings, with_covariates
-from analysis.tables.loading import load_tables
-from stimuli.learners import load_learners
+from analysis.sources.covariates import read_settings, with_covariates
+from analysis.sources.tables.loading import load_tables
+from model.learners.registry import load_learners
 from study.errors import InputError
 from study.sessions import Mode, list_sessions, sessions_of_one_mode
 from study.settings import CONFIG_NAME, with_options
@@ -50,7 +50,7 @@ def analyze(
     `source` is a study, a table of trials, or a folder of tables; `out` is a study's `results` by default.
     `settings` is a settings file or a study to take the settings from. The options from `roi` to `unit` override
     the settings of those names under `analysis` and `tables` (`full_map` is `analysis.map`). The last four are for
-    a study's sessions, as in `analysis.recordings.load_study`.
+    a study's sessions, as in `load_study`.
     """
     source = Path(source)
     if not source.exists():
@@ -78,7 +78,7 @@ def analyze(
         _refuse_unused("tables", mode=mode, scheduler=scheduler, skip_broken=skip_broken)
         dataset = load_tables(folder, tables, chosen.analysis, new_roi=bool(roi), new_window=bool(window))
     else:
-        from analysis.recordings import load_study
+        from analysis.sources.sessions import load_study
 
         _refuse_unused("sessions", column=columns, time_courses=time_courses, channel_means=channel_means, unit=unit)
         dataset = load_study(

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from study.arrays import Samples
 from study.sessions import Mode
-
-Microvolts = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
@@ -33,11 +32,11 @@ class Dataset:
     """None for a table that does not say where it came from."""
     times: NDArray[np.float64] | None = None
     channels: tuple[str, ...] = ()
-    time_courses: Microvolts | None = None
+    time_courses: Samples | None = None
     """Trials x times: the mean over the ROI."""
-    channel_means: Microvolts | None = None
+    channel_means: Samples | None = None
     """Trials x channels: the mean over the window."""
-    epochs: Callable[[str], Microvolts] | None = None
+    epochs: Callable[[str], Samples] | None = None
     """Loads one subject's rows as trials x channels x times, so that all subjects need not fit in memory."""
     behaviour: pd.DataFrame | None = None
     """A row for each session: `subject`, `session` and the fields of `study.behaviour.Behaviour`."""

@@ -14,7 +14,7 @@ from analysis.mixed.design import Design, build_design
 from analysis.mixed.fits import two_sided_p
 from analysis.mixed.formula import ModelFormula, parse_formula
 from study.errors import InputError, did_you_mean
-from study.tables import MISSING_NUMBERS, Table, read_table
+from study.formats.tables import MISSING_NUMBERS, Table, read_table
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from model.learner import Floats, Learner
-from stimuli.regressors import is_learned, observe_session, words_of
+from model.learners.learner import Learner
+from model.learners.regressors import is_learned, observe_session, words_of
+from study.arrays import Floats
 from study.errors import InputError
 
 MAX_WORDS_BY_CATEGORIES = 50_000_000

@@ -17,8 +17,9 @@ from analysis.statistics.roi import HeldOutRoi
 from analysis.statistics.sample import Sample, Selection, sample_of, select
 from analysis.statistics.search import Search, search
 from analysis.statistics.slopes import Model, intercept_model, slope_model
-from model.categorical import CategoricalLearner
-from model.learner import Floats, Learner
+from model.learners.categorical import CategoricalLearner
+from model.learners.learner import Learner
+from study.arrays import Floats
 from study.errors import InputError, did_you_mean
 from study.settings import Settings
 

@@ -9,13 +9,13 @@ from pathlib import Path
 import pandas as pd
 
 from analysis.regressors import Regressors
-from analysis.sources import read_settings
-from analysis.tables.columns import TRIAL_COLUMNS, check_names
-from analysis.tables.trials import MAX_CATEGORIES, SESSION, TABLE_NAME, trials_of
-from stimuli.learners import load_learners
+from analysis.sources.covariates import read_settings
+from analysis.sources.tables.columns import TRIAL_COLUMNS, check_names
+from analysis.sources.tables.trials import MAX_CATEGORIES, SESSION, TABLE_NAME, trials_of
+from model.learners.registry import load_learners
 from study.errors import InputError
+from study.formats.tables import Table, read_table, write_table
 from study.sessions import INFO_NAME, open_session
-from study.tables import Table, read_table, write_table
 
 
 @dataclass(frozen=True)

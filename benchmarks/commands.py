@@ -17,7 +17,7 @@ import yaml
 
 from benchmarks.analyze import simulated_trials
 from benchmarks.timing import command, python
-from experiment.displays import require_display
+from experiment.equipment.displays import require_display
 from stimuli.new_study import init_study
 from tests.experiment import live
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from experiment.xdf_contents import read_contents
+from experiment.processes.recorded import read_contents
 from study.sessions import find_session
 from tests.experiment import live
 from tests.support import n400lab

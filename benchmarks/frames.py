@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from pylsl import local_clock
 
-from experiment.displays import require_display
+from experiment.equipment.displays import require_display
 from experiment.run import run_session
 from stimuli.new_study import init_study
 from stimuli.planning import make_plan
+from study.formats.tables import write_table
 from study.settings import load_settings
-from study.tables import write_table
 
 CONFIG = "simulation: {channels: 64, sampling_rate: 2048}\nlsl: {page_port: 0}\ndisplay: {photodiode: true}\n"
 TRIALS = 40
@@ -24,7 +24,7 @@ def main(study: Path) -> None:
     require_display(virtual_will_do=True)
     from psychopy import logging
 
-    from experiment import screen
+    from experiment.presentation import screen
 
     work, stamp_delays = [], []
 

@@ -15,16 +15,16 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 from pylsl import StreamInlet, StreamOutlet, local_clock
 
-from experiment import lsl
-from experiment.amplifier import simulated_amplifier
-from experiment.announcement import Announcement
-from experiment.crew import Crew
-from experiment.heartbeat import Listener
-from experiment.journal import Journal
-from experiment.tally import Tally
+from experiment.presentation.event_log import EventLog
+from experiment.presentation.progress import Progress
+from experiment.processes.supervisor import Supervisor
+from experiment.simulation.amplifier import simulated_amplifier
+from experiment.streams import lsl
+from experiment.streams.announcement import Announcement
+from experiment.streams.heartbeat import Listener
+from model.learners.regressors import is_learned
 from stimuli.new_study import init_study
 from stimuli.planning import make_plan
-from stimuli.regressors import is_learned
 from study.log import LOG_FORMAT, Record, encode, plan_rows
 from study.sessions import create_session
 from study.settings import Settings, load_settings
@@ -59,14 +59,14 @@ def page_address(session_id: str) -> str:
     return beats[0]["page"]
 
 
-def measure(plan: list[Record], journal: Journal, ping: StreamOutlet, session_id: str) -> np.ndarray:
+def measure(plan: list[Record], event_log: EventLog, ping: StreamOutlet, session_id: str) -> np.ndarray:
     """Return each word's two round trips in milliseconds: the companion's and the bare one."""
     surprise, pong = connect(SURPRISE_STREAM, session_id), connect("pong", session_id)
-    journal.add("start", format=LOG_FORMAT, wall_time=time.time())
+    event_log.add("start", format=LOG_FORMAT, wall_time=time.time())
     trips = []
     for row in plan:
         time.sleep(REST_SECONDS)
-        record = journal.add("stimulus", **row)
+        record = event_log.add("stimulus", **row)
         if is_learned(row["kind"], row["block"]):
             answer, _ = surprise.pull_sample(10)
             ours = local_clock() - record["time"]
@@ -92,18 +92,18 @@ def main(study: Path) -> None:
     ping = lsl.event_outlet("ping", session.info.id, "string", kind="Markers", labels=["record"])
     multiprocessing.get_context("spawn").Process(target=echo, args=[session.info.id], daemon=True).start()
     with (
-        closing(Journal(session.log_path, announcement, rows, [])) as journal,
-        closing(Crew(study, session, settings, journal, Tally(rows, 1))) as crew,
+        closing(EventLog(session.log_path, announcement, rows, [])) as event_log,
+        closing(Supervisor(study, session, settings, event_log, Progress(rows, 1))) as supervisor,
         sync_playwright() as playwright,
     ):
         deadline = time.monotonic() + 60
-        while not (crew.is_recording() and crew.companion_settled(60)):
+        while not (supervisor.is_recording() and supervisor.companion_settled(60)):
             if time.monotonic() > deadline:
-                raise RuntimeError(crew.trouble())
+                raise RuntimeError(supervisor.trouble())
             time.sleep(0.1)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         browser.new_page().goto(page_address(session.info.id))
-        trips = measure(rows, journal, ping, session.info.id)
+        trips = measure(rows, event_log, ping, session.info.id)
     print(f"{'words':<12}{'median ms':>10}{'bare ms':>10}{'ratio':>8}{'p99 ms':>9}{'bare p99':>10}")
     for name, part in [("all", trips), (f"first {STRETCH}", trips[:STRETCH]), (f"last {STRETCH}", trips[-STRETCH:])]:
         (ours, bare), (worst, bare_worst) = np.percentile(part, [50, 99], axis=0)

@@ -29,7 +29,7 @@ def last_block(log: Path) -> int:
 def role_of(process: psutil.Process) -> str | None:
     words = process.cmdline()
     module = words[words.index("-m") + 1] if "-m" in words else None
-    return module and ("presenter" if module == "n400lab" else module.removeprefix("experiment."))
+    return module and ("presenter" if module == "n400lab" else module.rpartition(".")[2])
 
 
 def main(study: Path) -> None:

@@ -18,8 +18,8 @@ import polars
 
 from analysis.fit import fit
 from analysis.mixed import Fits, Moments, RandomEffects, RandomTerm, fit_models
-from model.categorical import CategoricalLearner
-from model.learner import Words
+from model.learners.categorical import CategoricalLearner
+from model.learners.learner import Words
 
 INTERCEPTS = "(1 | subject) + (1 | item)"
 SCAN = [*(f"tau{tau}" for tau in range(1, 16)), "switch"]

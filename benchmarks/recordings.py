@@ -25,7 +25,7 @@ def make_files(folder: Path) -> None:
     import mne
     import pandas as pd
 
-    from experiment.xdf import XdfWriter, stream_header
+    from study.formats.xdf import XdfWriter, stream_header
 
     rng = np.random.default_rng(1)
     names = [*mne.channels.make_standard_montage("biosemi64").ch_names, "M1", "M2", *EOG]
@@ -73,7 +73,7 @@ def _bdf_header(names: list[str]) -> bytes:
 
 
 def run_n400lab(folder: Path, kind: str) -> None:
-    from analysis.recordings import load_study
+    from analysis.sources.sessions import load_study
     from study.settings import load_settings
 
     np.save(folder / f"{kind}.npy", load_study(folder / kind, load_settings(folder / kind)).trials.amplitude)

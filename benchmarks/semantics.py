@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from analysis.semantics.building import sample_world
-from analysis.semantics.chapter import reproduce_chapter
 from benchmarks.plain_network import plain_training
 from benchmarks.timing import command
-from model.graded import EmbeddingLearner, FeatureLearner, Vocabulary
-from model.learner import Learner, Words
-from model.semantics.comprehension import Comprehender, NetworkLearner
-from model.semantics.training import Trainer, Training, random_network
-from stimuli.semantics.networks import load_network
-from stimuli.semantics.worlds import CHAPTER
+from model.learners.graded import EmbeddingLearner, FeatureLearner, Vocabulary
+from model.learners.learner import Learner, Words
+from model.semantics.building import sample_world
+from model.semantics.chapter import reproduce_chapter
+from model.semantics.networks.comprehension import Comprehender, NetworkLearner
+from model.semantics.networks.stored import load_network
+from model.semantics.networks.training import Trainer, Training, random_network
+from model.semantics.user_files import CHAPTER
 
 SEEDS = 10
 PLAIN_EPOCHS, FAST_EPOCHS = 50, 2000

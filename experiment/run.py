@@ -10,24 +10,24 @@ from pathlib import Path
 import filelock
 import pandas as pd
 
-from experiment.amplifier import participant_of, simulated_amplifier
-from experiment.announcement import Announcement
-from experiment.booth import Booth, open_booth
-from experiment.crew import Crew
-from experiment.journal import Journal
-from experiment.preflight import Preflight
-from experiment.presenter import Presenter, Task
+from experiment.equipment.preflight import Preflight
+from experiment.equipment.setup import Setup, open_setup
+from experiment.presentation.event_log import EventLog
+from experiment.presentation.presenter import Presenter, Task
+from experiment.presentation.progress import Progress
+from experiment.processes.supervisor import Supervisor
+from experiment.simulation.amplifier import participant_of, simulated_amplifier
+from experiment.streams.announcement import Announcement
 from experiment.summary import Summary, summarise
-from experiment.tally import Tally
-from stimuli.lists import load_lists
+from stimuli.lists.word_lists import load_lists
 from stimuli.planning import plan_from_lists
 from study.errors import InputError
+from study.formats.yaml_files import Section
 from study.log import plan_rows
 from study.plans import read_plan
 from study.sessions import Mode, Session, create_session, find_session, list_sessions, require_new, subject_label
 from study.settings import Settings, load_settings
 from study.settings.session import TriggerSettings
-from study.yaml_files import Section
 
 HANDS = ("left", "right")
 
@@ -70,7 +70,7 @@ def run_session(
     hand = _next_hand(study, subject, mode)
     details = {"response_hand": hand, "response_key": settings.response.keys[HANDS.index(hand)], "pilot": pilot}
     preflight = Preflight(settings)
-    with ExitStack() as lock, open_booth(study, preflight, trials, names, simulate=simulate) as booth:
+    with ExitStack() as lock, open_setup(study, preflight, trials, names, simulate=simulate) as setup:
         made = create_session(
             study,
             subject,
@@ -84,7 +84,7 @@ def run_session(
         )
         lock.enter_context(_set_aside_if_unstarted(study, made))
         lock.enter_context(_only_presenter(made))
-        return _play(study, made, preflight, booth)
+        return _play(study, made, preflight, setup)
 
 
 def _resume(study: Path, session: Session, current: Settings) -> Summary:
@@ -97,47 +97,47 @@ def _resume(study: Path, session: Session, current: Settings) -> Summary:
             return summarise(session)
         preflight = Preflight(_with_equipment(session.settings(), current))
         simulate = session.info.mode == "simulated"
-        with open_booth(study, preflight, plan, session.info.categories, done=len(shown), simulate=simulate) as booth:
-            return _play(study, session, preflight, booth)
+        with open_setup(study, preflight, plan, session.info.categories, done=len(shown), simulate=simulate) as setup:
+            return _play(study, session, preflight, setup)
 
 
-def _play(study: Path, session: Session, preflight: Preflight, booth: Booth) -> Summary:
+def _play(study: Path, session: Session, preflight: Preflight, setup: Setup) -> Summary:
     """Play the rest of a session, and wind everything up however that ends."""
     print(*preflight.findings, sep="\n", flush=True)
     settings, earlier = _with_equipment(session.settings(), preflight.settings), session.records()
-    task = _task(study, session, settings, booth)
-    tally = Tally(task.plan, task.word_seconds)
+    task = _task(study, session, settings, setup)
+    progress = Progress(task.plan, task.word_seconds)
     for record in earlier:
-        tally.add(record)
+        progress.add(record)
     simulated_eeg = session.info.mode == "simulated" and settings.recording.source == "builtin"
     amplifier = simulated_amplifier(session) if simulated_eeg else preflight.amplifier
     announcement = Announcement(info=session.info, settings=settings, amplifier=amplifier)
     try:
         with (
-            closing(Journal(session.log_path, announcement, task.plan, earlier)) as journal,
-            closing(Crew(study, session, settings, journal, tally)) as crew,
+            closing(EventLog(session.log_path, announcement, task.plan, earlier)) as event_log,
+            closing(Supervisor(study, session, settings, event_log, progress)) as supervisor,
             _without_long_collections(),
         ):
-            presenter = Presenter(task, booth.screen, booth.keys, booth.ports, journal, tally, crew)
+            presenter = Presenter(task, setup.screen, setup.keys, setup.ports, event_log, progress, supervisor)
             presenter.play(session=session.info.id, mode=session.info.mode, response_key=task.key, **preflight.facts)
-        if failure := journal.failure():
+        if failure := event_log.failure():
             raise failure
     except InputError as error:
-        if not tally.trial:
+        if not progress.trial:
             raise
         with suppress(OSError):
             session.write_events()
-        raise InputError(f"{error} The session stopped after trial {tally.trial}; go on with --resume.") from None
+        raise InputError(f"{error} The session stopped after trial {progress.trial}; go on with --resume.") from None
     return summarise(session)
 
 
-def _task(study: Path, session: Session, settings: Settings, booth: Booth) -> Task:
+def _task(study: Path, session: Session, settings: Settings, setup: Setup) -> Task:
     hand, simulated = session.info.details["response_hand"], session.info.mode == "simulated"
     return Task(
         plan=[row | {"code": session.code(row)} for row in plan_rows(session.plan())],
         word_seconds=settings.timing.word,
         epoch_seconds=settings.preprocessing.epoch[1] if settings.recording.source != "none" else 0,
-        texts=booth.texts,
+        texts=setup.texts,
         hand=hand,
         key=settings.response.keys[HANDS.index(hand)],
         simulated_response_times=participant_of(study, session).response_times.tolist() if simulated else None,

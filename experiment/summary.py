@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from experiment.xdf_contents import read_contents
-from stimuli.regressors import is_learned
+from experiment.processes.recorded import read_contents
+from model.learners.regressors import is_learned
 from study.behaviour import Behaviour, score
-from study.files import write_json
+from study.formats.files import write_json
 from study.log import Record, events_from
 from study.plans import PRACTICE_BLOCK
 from study.sessions import Mode, Session

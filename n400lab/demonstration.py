@@ -6,14 +6,14 @@ from pathlib import Path
 
 from analysis.analyze import analyze
 from experiment.run import run_session
-from experiment.simulate import simulate
+from experiment.simulation.simulate import simulate
 from stimuli.new_study import init_study
 from stimuli.planning import make_plan
 from study.errors import InputError
-from study.files import write_text
+from study.formats.files import write_text
+from study.formats.tables import write_table
 from study.settings import CONFIG_NAME, Settings
 from study.settings.template import config_text
-from study.tables import write_table
 
 LIVE_TRIALS = 30
 MORE_SUBJECTS = 9

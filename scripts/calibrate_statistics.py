@@ -22,10 +22,10 @@ from analysis.statistics.profile import estimate_tau
 from analysis.statistics.sample import Sample, sample_of
 from analysis.statistics.scan import SEARCH_TAUS, Candidates, best_of_each, candidates_at, fit_candidates
 from analysis.statistics.search import corrected_by_measure, refined_models
-from stimuli.learners import load_learners
+from model.learners.registry import load_learners
+from model.learners.regressors import is_learned
 from stimuli.planning import make_plan
-from stimuli.regressors import is_learned
-from study.progress import progress
+from study.reporting import progress
 from study.settings import Settings
 
 ROOT = Path(__file__).parent.parent

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from study.files import write_text
+from study.formats.files import write_text
 from study.settings import Settings
 from study.settings.template import config_text, reference_text
 

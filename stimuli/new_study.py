@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from study.errors import InputError
-from study.files import write_text
+from study.formats.files import write_text
 from study.settings import CONFIG_NAME, Settings
 from study.settings.design import StimuliSettings
 from study.settings.template import config_text

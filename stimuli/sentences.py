@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from model.semantics.comprehension import Comprehender
-from model.semantics.language import Sentence
-from model.semantics.syntax import fold
-from stimuli.lists import load_lists
-from stimuli.options import require_unused, seeded
-from stimuli.semantics.networks import load_network
+from model.semantics.networks.comprehension import Comprehender
+from model.semantics.networks.language import Sentence
+from model.semantics.networks.stored import load_network
+from model.semantics.worlds.syntax import fold
+from stimuli.lists.word_lists import load_lists
 from study.errors import InputError
+from study.formats.tables import write_table
+from study.options import require_unused, seeded
 from study.plans import PLAN_TYPES, PRACTICE_BLOCK
 from study.settings import CONFIG_NAME, Settings, load_settings
-from study.tables import write_table
 
 MAX_TRIALS = 200_000
 Row = dict[str, object]

@@ -19,7 +19,7 @@ from typing import Any
 import pandas as pd
 
 from study.errors import InputError
-from study.files import require_format
+from study.formats.files import require_format
 from study.plans import PLAN_COLUMNS, PLAN_TYPES
 
 LOG_FORMAT = 1

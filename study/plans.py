@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from study.tables import read_table
+from study.formats.tables import read_table
 
 PLAN_TYPES = {
     "trial": "int64",

@@ -20,12 +20,12 @@ import pandas as pd
 from pydantic import BaseModel, ValidationError
 
 from study.errors import InputError
-from study.files import require_format, write_json, write_text
+from study.formats.files import require_format, write_json, write_text
+from study.formats.tables import write_table
 from study.log import Record, events_from, read_log
 from study.plans import read_plan
 from study.settings import CONFIG_NAME, Settings, load_settings
 from study.settings.template import config_text
-from study.tables import write_table
 from study.triggers import NONWORD_CODE, code_table
 
 SESSION_FORMAT = 1

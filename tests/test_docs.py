@@ -17,11 +17,11 @@ import pandas as pd
 import pytest
 import yaml
 
-from analysis.recordings.exporting import export_bids
+from analysis.bids.exporting import export_bids
 from stimuli.new_study import init_study
+from study.formats.yaml_files import read_yaml
 from study.settings import Settings
-from study.yaml_files import read_yaml
-from tests.analysis.recordings.made_up import add, configure, make_eeg, make_log
+from tests.analysis.made_up import add, configure, make_eeg, make_log
 from tests.experiment import live
 from tests.experiment.mock_amplifier import amplifier, settings_for
 from tests.support import ROOT

@@ -16,7 +16,7 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 
 from analysis.mixed.effects import Factor, RandomEffects
 from analysis.mixed.moments import Moments
-from model.learner import Floats
+from study.arrays import Floats
 
 
 @dataclass

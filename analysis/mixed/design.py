@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from analysis.mixed.effects import RandomTerm
 from analysis.mixed.formula import ARITHMETIC, STAND_IN, ModelFormula, RandomPart, formula_error
-from model.learner import Floats
+from study.arrays import Floats
 from study.errors import InputError
 
 MAX_FIXED_EFFECTS = 500

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 
-from model.learner import Floats
+from study.arrays import Floats
 from study.errors import InputError
 
 MAX_CROSSED_EFFECTS = 4000

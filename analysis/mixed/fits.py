@@ -12,7 +12,7 @@ from analysis.mixed.criterion import Point, evaluate
 from analysis.mixed.effects import RandomEffects
 from analysis.mixed.moments import Moments
 from analysis.mixed.newton import minimise
-from model.learner import Floats
+from study.arrays import Floats
 
 SINGULAR_THETA = 1e-4  # as in lme4
 VALUES_AT_ONCE = 200_000  # keeps the work on a part of the batch within the processor's cache

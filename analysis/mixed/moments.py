@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analysis.mixed.effects import RandomEffects, Rows
-from model.learner import Floats
+from study.arrays import Floats
 
 
 @dataclass(frozen=True)

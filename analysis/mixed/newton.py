@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.mixed.criterion import Point
-from model.learner import Floats
+from study.arrays import Floats
 
 MAX_STEPS = 300
 TOLERANCE = 1e-8  # on the fall of the criterion that a further step promises

@@ -11,10 +11,10 @@ import pandas as pd
 from analysis.power.studies import Spread, Stream
 from analysis.statistics.sample import min_max
 from analysis.statistics.scan import SEARCH_TAUS
-from model.learner import Learner
-from stimuli.regressors import is_learned, observe_session, words_of
+from model.learners.learner import Learner
+from model.learners.regressors import is_learned, observe_session, words_of
 from study.errors import InputError
-from study.files import read_text
+from study.formats.files import read_text
 from study.settings import Settings, with_options
 from study.settings.simulation import SimulationSettings
 

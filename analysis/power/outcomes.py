@@ -12,7 +12,7 @@ from analysis.statistics import LEVEL
 from analysis.statistics.comparison import CHARGE_FOR_TAU
 from analysis.statistics.presence import simulate_null
 from analysis.statistics.profile import RISE
-from model.learner import Floats
+from study.arrays import Floats
 
 PROFILE_POINTS = 400
 Figures = dict[str, float]

@@ -13,15 +13,15 @@ from analysis.power.outcomes import detection, share, tau_recovery, winners
 from analysis.power.report import power_page
 from analysis.power.studies import Studies
 from analysis.statistics.sample import MIN_TRIALS
-from stimuli.learners import load_learners
+from model.learners.registry import load_learners
+from model.learners.regressors import require_measure
 from stimuli.planning import make_plan
-from stimuli.regressors import require_measure
 from study.errors import InputError
-from study.files import write_json, write_text
+from study.formats.files import write_json, write_text
+from study.formats.tables import write_table
 from study.plans import read_plan
-from study.progress import progress
+from study.reporting import progress
 from study.settings import load_settings, with_options
-from study.tables import write_table
 
 PLANS = 4
 DEFAULT_SUBJECTS = (5, 10, 20, 40, 60)

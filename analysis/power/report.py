@@ -6,7 +6,7 @@ import pandas as pd
 
 from analysis.power.assumptions import Assumptions
 from analysis.statistics import LEVEL
-from study.pages import as_svg, figure_style, image_source, render_page
+from study.formats.pages import as_svg, figure_style, image_source, render_page
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

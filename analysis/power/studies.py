@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.mixed import Fits, Moments, RandomEffects, RandomTerm, fit_models
-from model.learner import Floats
+from study.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from analysis.report import panels, scalp
 from analysis.results import Results
-from study.pages import as_svg, figure_style
+from study.formats.pages import as_svg, figure_style
 
 FIGURE_NAMES = ("learner", "effect", "tau", "mixed", "map")
 WIDTH = 9.5

@@ -11,8 +11,8 @@ from analysis.report.summary import summary
 from analysis.report.tables import TABLE_NAMES, result_tables, trial_table
 from analysis.results import Results
 from study.errors import InputError
-from study.files import replacing, write_json, write_text
-from study.tables import write_table
+from study.formats.files import replacing, write_json, write_text
+from study.formats.tables import write_table
 
 REPORT_NAME = "report.html"
 # Old files go in this order and new ones come in the reverse, so the first two stand only beside a whole set.

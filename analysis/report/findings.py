@@ -19,7 +19,7 @@ from analysis.report.wording import (
 from analysis.results import BAYESIAN_SURPRISE, Results
 from analysis.statistics import LEVEL
 from analysis.statistics.comparison import PAPER_PAIR, weights_among
-from model.categorical import CategoricalLearner
+from model.learners.categorical import CategoricalLearner
 
 CLEAR_WIN = 0.9
 NAMED_STRETCHES = 5

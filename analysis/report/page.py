@@ -9,7 +9,7 @@ from analysis.report import wording
 from analysis.results import Results
 from analysis.statistics.presence import SIMULATIONS
 from analysis.statistics.scan import SEARCH_TAUS
-from study.pages import image_source, render_page
+from study.formats.pages import image_source, render_page
 
 LISTED_ITEMS = 12
 

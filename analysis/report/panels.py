@@ -9,8 +9,8 @@ from analysis.results import Results
 from analysis.statistics import LEVEL
 from analysis.statistics.profile import RISE
 from analysis.statistics.ridge import Ridge
-from stimuli.regressors import is_learned
-from study.pages import COLOURS
+from model.learners.regressors import is_learned
+from study.formats.pages import COLOURS
 
 EXAMPLE_WORDS = 36
 LABEL_LETTERS = 14

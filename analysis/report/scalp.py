@@ -24,7 +24,7 @@ def topography(
     """
     import mne
 
-    from analysis.recordings.channels import MONTAGE
+    from analysis.preprocessing.channels import MONTAGE
 
     channels, montage = pd.Index(results.dataset.channels), mne.channels.make_standard_montage(MONTAGE)
     names = channels.str.casefold()

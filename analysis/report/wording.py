@@ -4,7 +4,7 @@ import math
 
 from analysis.results import Lead
 from analysis.statistics.profile import TauEstimate
-from study.pages import p_value
+from study.formats.pages import p_value
 
 NAMES = {
     "bayesian_surprise": "Bayesian surprise",

@@ -12,7 +12,7 @@ from analysis.statistics.ridge import Ridge, pooled_ridge, subject_ridge
 from analysis.statistics.roi import HeldOutRoi, held_out_amplitudes, held_out_roi
 from analysis.statistics.sample import MIN_TRIALS, Rows, Sample, Selection, sample_of
 from analysis.statistics.slopes import Model, intercept_model
-from model.learner import Floats
+from study.arrays import Floats
 from study.settings.analysis import AnalysisSettings
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.mixed.fits import two_sided_p
-from model.learner import Floats
-from stimuli.regressors import is_learned
+from model.learners.regressors import is_learned
+from study.arrays import Floats
 
 CONDITIONS = ("deviant", "standard")
 

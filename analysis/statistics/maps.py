@@ -10,8 +10,8 @@ import pandas as pd
 from analysis.mixed import Moments, fit_models
 from analysis.statistics import SEED
 from analysis.statistics.sample import Sample
-from model.learner import Floats
-from study.progress import progress
+from study.arrays import Floats
+from study.reporting import progress
 
 MIN_SUBJECTS = 10  # fewer have too few patterns of signs, and are cut into stretches of trials
 STRETCHES = 32

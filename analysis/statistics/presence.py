@@ -8,7 +8,7 @@ from analysis.mixed import Moments, fit_models
 from analysis.mixed.fits import two_sided_p
 from analysis.statistics import SEED
 from analysis.statistics.sample import Sample
-from model.learner import Floats
+from study.arrays import Floats
 
 SIMULATIONS = 20_000
 VALUES_AT_ONCE = 4_000_000

@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.statistics import LEVEL
 from analysis.statistics.erp import one_sample_t
 from analysis.statistics.sample import Rows, min_max
-from model.learner import Floats
+from study.arrays import Floats
 
 PENALTIES = np.array([10.0**power for power in range(-10, 11)])
 MIN_FOR_NORMALITY_TEST = 8

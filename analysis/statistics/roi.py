@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from analysis.statistics.erp import one_sample_t
 from analysis.statistics.maps import random_signs
-from model.learner import Floats
+from study.arrays import Floats
 
 MIN_SUBJECTS = 3
 

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.mixed import RandomEffects, RandomTerm
-from model.learner import Floats
-from stimuli.regressors import is_learned
+from model.learners.regressors import is_learned
+from study.arrays import Floats
 from study.errors import InputError
 from study.plans import PRACTICE_BLOCK
 from study.settings.analysis import AnalysisSettings

@@ -9,9 +9,9 @@ import pandas as pd
 from analysis.mixed import Fits, Moments, fit_models
 from analysis.regressors import Regressors
 from analysis.statistics.sample import Rows, Sample
-from model.learner import Floats
+from study.arrays import Floats
 from study.errors import InputError
-from study.progress import progress
+from study.reporting import progress
 
 MAX_VALUES = 1_000_000_000
 # With the scan's own, these are close enough for a spline to follow the likelihood between them.

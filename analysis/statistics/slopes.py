@@ -8,7 +8,7 @@ import pandas as pd
 from analysis.mixed import Moments, RandomEffects, RandomTerm, fit_models
 from analysis.statistics.sample import Sample
 from analysis.statistics.scan import slope_tests
-from model.learner import Floats
+from study.arrays import Floats
 
 MIN_SUBJECTS = 3
 

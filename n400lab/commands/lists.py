@@ -41,7 +41,7 @@ def design(
     column: ListColumns = None,
 ) -> None:
     """Make a trial plan and audit its balance."""
-    from stimuli.design import design_study
+    from stimuli.planning.design import design_study
 
     print(design_study(study, seed=seed, out=out, optimize=optimize, columns=column_names(column)))
     if out:
@@ -91,7 +91,7 @@ def match(
     lexicon: Lexicon = None,
 ) -> None:
     """Pick the best-matched words for each category from a larger pool."""
-    from stimuli.matching import match_words
+    from stimuli.lists.matching import match_words
 
     columns = column_names(column)
     print(
@@ -112,7 +112,7 @@ def nonwords(
     lexicon: Lexicon = None,
 ) -> None:
     """Make pronounceable non-words that are as long as the words and have no neighbour."""
-    from stimuli.nonwords import make_nonwords
+    from stimuli.lists.nonwords import make_nonwords
 
     print(make_nonwords(study, count=count, seed=seed, out=out, columns=column_names(column), lexicon=lexicon))
     print(f"Non-words: {out}. To use them, name that file in stimuli.nonwords.")

@@ -26,7 +26,7 @@ def import_(
     copy: Annotated[bool, typer.Option("--copy", help="Copy the files into the study.")] = False,
 ) -> None:
     """Attach recordings to a session, or make a session from someone else's."""
-    from analysis.recordings.importing import import_recordings
+    from analysis.importing.importing import import_recordings
 
     columns = column_names(column)
     for one in import_recordings(
@@ -49,7 +49,7 @@ def export(
     skip_broken: Annotated[bool, typer.Option("--skip-broken", help="Leave out sessions that cannot be read.")] = False,
 ) -> None:
     """Write the study as a BIDS dataset, with the regressors in events.tsv."""
-    from analysis.recordings.exporting import export_bids
+    from analysis.bids.exporting import export_bids
 
     exported = export_bids(study, folder, mode=mode, skip_broken=skip_broken)
     for note in exported.notes:

@@ -30,7 +30,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, at full precisio
 @app.command()
 def demo(folder: Folder, seed: Seed = 0) -> None:
     """Reproduce the chapter by Brouwer, Crocker & Venhuizen, with its Figure 1."""
-    from analysis.semantics.chapter import reproduce_chapter
+    from model.semantics.chapter import reproduce_chapter
 
     results = reproduce_chapter(folder, seed=seed)
     print("{propositions} propositions, {words} words, {sentences} sentences, {correct} understood.".format(**results))
@@ -42,7 +42,7 @@ def demo(folder: Folder, seed: Seed = 0) -> None:
 @app.command()
 def init(folder: Folder) -> None:
     """Write the chapter's world.yaml and grammar.yaml, to make your own from."""
-    from analysis.semantics.building import copy_example
+    from model.semantics.building import copy_example
 
     print("Wrote {} and {}".format(*copy_example(folder)))
 
@@ -58,7 +58,7 @@ def sample(
     competitive: Annotated[bool, typer.Option("--competitive", help="Reduce to real-valued prototypes.")] = False,
 ) -> None:
     """Sample a world's observations into a table, with a column for each proposition."""
-    from analysis.semantics.building import sample_world
+    from model.semantics.building import sample_world
 
     space = sample_world(
         world, observations=observations, seed=seed, keep=keep, grammar=grammar, competitive=competitive, out=out
@@ -81,8 +81,8 @@ def train(
     momentum: Annotated[float, typer.Option(help="The share of the last step that is taken again.")] = 0.9,
 ) -> None:
     """Train a network to turn a grammar's sentences into their meanings."""
-    from analysis.semantics.building import train_network
-    from model.semantics.training import Training
+    from model.semantics.building import train_network
+    from model.semantics.networks.training import Training
 
     training = Training(hidden=hidden, epochs=epochs, learning_rate=learning_rate, momentum=momentum)
     trained = train_network(
@@ -120,8 +120,8 @@ def read(
     network: Network, sentence: Sentence, formulas: Formulas = None, novel: Novel = False, as_json: Json = False
 ) -> None:
     """Print a network's measures and comprehension scores at each word of a sentence."""
-    from analysis.semantics.asking import read_sentence
-    from stimuli.semantics.networks import load_network
+    from model.semantics.asking import read_sentence
+    from model.semantics.networks.stored import load_network
 
     reading = read_sentence(load_network(network), sentence, formulas=formulas or (), novel=novel)
     print(json.dumps(asdict(reading), default=list) if as_json else reading)
@@ -136,9 +136,9 @@ def plot(
     novel: Novel = False,
 ) -> None:
     """Draw a network's comprehension scores and measures at each word of a sentence."""
-    from analysis.semantics.asking import read_sentence
-    from analysis.semantics.figures import plot_reading
-    from stimuli.semantics.networks import load_network
+    from model.semantics.asking import read_sentence
+    from model.semantics.figures import plot_reading
+    from model.semantics.networks.stored import load_network
 
     reading = read_sentence(load_network(network), sentence, formulas=formulas or (), novel=novel)
     plot_reading(reading, out, measures=True)
@@ -155,7 +155,7 @@ def vectors(
     seed: Seed = 0,
 ) -> None:
     """Write words' situation vectors as a table for model.features."""
-    from analysis.semantics.asking import open_space, write_word_vectors
+    from model.semantics.asking import open_space, write_word_vectors
 
     write_word_vectors(open_space(source, space=space, observations=observations, seed=seed), meanings, out=out)
     print(f"Wrote {out}")

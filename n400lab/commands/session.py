@@ -13,7 +13,7 @@ app = typer.Typer()
 @app.command()
 def check(study: Study) -> None:
     """Check the display, keys, EEG stream, triggers and disk before a session."""
-    from experiment.booth import check_study
+    from experiment.equipment.setup import check_study
 
     check_study(study, report=print)
     print("Ready for a session.")
@@ -47,6 +47,6 @@ def companion(
     record: Annotated[bool, typer.Option("--record", help="Also record the EEG on this computer.")] = False,
 ) -> None:
     """Follow a session from a second computer: live surprise and the operator's page."""
-    from experiment.remote import run_companion
+    from experiment.companion.remote import run_companion
 
     print(f"The session is complete. Its live files are in {run_companion(study, subject=subject, record_eeg=record)}.")

@@ -31,7 +31,7 @@ def simulate(
     plan: Annotated[Path | None, typer.Option(help="One plan for all, in place of a new one for each.")] = None,
 ) -> None:
     """Add simulated sessions, with logs and recordings."""
-    from experiment.simulate import simulate
+    from experiment.simulation.simulate import simulate
 
     sessions = simulate(study, subjects=subjects, seed=seed, tau=tau, slope=slope, format=format, plan=plan)
     for session in sessions:

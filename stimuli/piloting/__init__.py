@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from stimuli.options import seeded, settings_with
 from stimuli.piloting.findings import Findings, examine
 from stimuli.piloting.report import as_html, as_json
-from study.files import write_json, write_text
+from study.formats.files import write_json, write_text
+from study.options import seeded, settings_with
 
 __all__ = ["Pilot", "pilot_study"]
 

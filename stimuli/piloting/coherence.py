@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from model.learner import Floats
-from stimuli.lists import Listed, Problem
+from stimuli.lists.word_lists import Listed, Problem
+from study.arrays import Floats
 from study.errors import InputError
-from study.tables import write_table
+from study.formats.tables import write_table
 
 
 @dataclass(frozen=True)

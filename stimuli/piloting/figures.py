@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from stimuli.piloting.coherence import Coherence
 from stimuli.piloting.findings import Findings
 from stimuli.piloting.responses import Responses
-from study.pages import COLOURS
+from study.formats.pages import COLOURS
 
 WIDTH = 9.6
 PANELS_ACROSS, MOST_PANELS = 4, 16

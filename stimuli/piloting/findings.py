@@ -7,18 +7,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from stimuli.audit import Audit, audit_plan
-from stimuli.controls import Anova, anova, measure_words
-from stimuli.fonts import Font
-from stimuli.learners import load_learners
-from stimuli.lexicon import load_lexicon
-from stimuli.lists import Listed, Problem, list_problems, read_lists, sound_lists
+from model.learners.registry import load_learners
+from model.learners.regressors import session_regressors
+from model.learners.vectors import read_vectors
+from stimuli.lists.controls import Anova, anova, measure_words
+from stimuli.lists.fonts import Font
+from stimuli.lists.lexicon import load_lexicon
+from stimuli.lists.word_lists import Listed, Problem, list_problems, read_lists, sound_lists
 from stimuli.piloting import flaws
 from stimuli.piloting.coherence import Coherence, embed_words, judge_coherence
 from stimuli.piloting.responses import Responses, pilot_responses, response_problems
 from stimuli.planning import plan_from_lists
-from stimuli.regressors import session_regressors
-from stimuli.vectors import read_vectors
+from stimuli.planning.audit import Audit, audit_plan
 from study.errors import InputError
 from study.settings import Settings
 

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from stimuli.controls import Anova
-from stimuli.fonts import Font
-from stimuli.lexicon import Lexicon
-from stimuli.lists import Listed, Problem
+from stimuli.lists.controls import Anova
+from stimuli.lists.fonts import Font
+from stimuli.lists.lexicon import Lexicon
+from stimuli.lists.word_lists import Listed, Problem
 from study.errors import did_you_mean
-from study.pages import p_value
+from study.formats.pages import p_value
 from study.settings.session import DisplaySettings
 
 ALPHA = 0.05

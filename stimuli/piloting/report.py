@@ -7,7 +7,7 @@ import pandas as pd
 
 from stimuli.piloting import figures
 from stimuli.piloting.findings import Findings
-from study.pages import as_svg, figure_style, image_source, render_page
+from study.formats.pages import as_svg, figure_style, image_source, render_page
 from study.settings import Settings
 
 PILOT_FORMAT = 1
@@ -50,7 +50,7 @@ def as_html(found: Findings, settings: Settings, seed: int) -> str:
             drawn["responses"] = figures.responses(found.responses)
         images = {name: image_source(as_svg(figure)) for name, figure in drawn.items()}
     return render_page(
-        "stimuli",
+        "stimuli.piloting",
         "pilot.html",
         title="Pilot of the word lists",
         mode=None,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from stimuli.lists import Listed, Problem
+from stimuli.lists.word_lists import Listed, Problem
 from study.behaviour import Behaviour, score
 from study.plans import PRACTICE_BLOCK
 from study.sessions import Mode, list_sessions

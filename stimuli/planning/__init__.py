@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stimuli.lists import StimulusLists, load_lists
-from stimuli.options import seeded
+from stimuli.lists.word_lists import StimulusLists, load_lists
 from stimuli.planning.feasibility import require_feasible
 from stimuli.planning.filling import fill_runs
 from stimuli.planning.layout import Layout, arrange, practice_layout
+from study.options import seeded
 from study.plans import PLAN_TYPES
 from study.settings import Settings
 

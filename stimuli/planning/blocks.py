@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stimuli.planning.lengths import Integers
+from study.arrays import Integers
 
 MOST_TRADES = 100
 

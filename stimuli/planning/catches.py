@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from stimuli.planning.lengths import Integers
+from study.arrays import Integers
 
 
 def open_places(length: Integers) -> NDArray[np.bool_]:

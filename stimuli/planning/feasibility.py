@@ -1,6 +1,6 @@
 """Designs that no plan can meet, each with its conflict named."""
 
-from stimuli.lists import StimulusLists
+from stimuli.lists.word_lists import StimulusLists
 from study.errors import InputError
 from study.plans import MAX_ISI
 from study.settings import Settings

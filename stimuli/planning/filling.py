@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stimuli.planning.lengths import Integers
+from study.arrays import Integers
 
 SWEEPS = 300
 PARTNERS = 400
@@ -60,28 +60,28 @@ def _balance(word: Integers, lengths: Integers, words: int, rng: np.random.Gener
     """Swap words between places until their counts at each position, and as a run's last, differ by at most 1."""
     run = np.repeat(np.arange(len(lengths)), lengths)
     position = np.arange(len(run)) - np.searchsorted(run, run)
-    # Each place counts in two rows of the tally: its position's, and one of the two for "last or not".
+    # Each place counts in two rows of the progress: its position's, and one of the two for "last or not".
     roles = np.array([position + 2, position + 1 == lengths[run]])
-    tally = np.zeros((lengths.max() + 2, words), dtype=np.int64)
-    np.add.at(tally, (roles, word), 1)
+    progress = np.zeros((lengths.max() + 2, words), dtype=np.int64)
+    np.add.at(progress, (roles, word), 1)
     used = np.zeros((len(lengths), words), dtype=bool)
     used[run, word] = True
     for _ in range(SWEEPS):
-        crowded = np.flatnonzero((tally[roles, word] > tally.min(axis=1)[roles] + 1).any(axis=0))
+        crowded = np.flatnonzero((progress[roles, word] > progress.min(axis=1)[roles] + 1).any(axis=0))
         if not len(crowded):
             break
         for place in rng.permutation(crowded)[: len(crowded) // 2 + 1]:
             others = rng.integers(len(run), size=min(2 * len(run), PARTNERS))
             mine, theirs, here, there = word[place], word[others], roles[:, [place]], roles[:, others]
-            growth = tally[here, theirs] - tally[here, mine] + tally[there, mine] - tally[there, theirs] + 2
+            growth = progress[here, theirs] - progress[here, mine] + progress[there, mine] - progress[there, theirs] + 2
             cost = (growth * (here != there)).sum(axis=0)
             clash = (used[run[place], theirs] | used[run[others], mine]) & (run[others] != run[place])
             cost = np.where(clash | (theirs == mine), np.inf, cost + rng.gumbel(0, 0.15, len(others)))
             if cost.min() < 1:
                 pair = np.array([place, others[cost.argmin()]])
-                np.add.at(tally, (roles[:, pair], word[pair]), -1)
+                np.add.at(progress, (roles[:, pair], word[pair]), -1)
                 used[run[pair], word[pair]] = False
                 word[pair] = word[pair[::-1]]
-                np.add.at(tally, (roles[:, pair], word[pair]), 1)
+                np.add.at(progress, (roles[:, pair], word[pair]), 1)
                 used[run[pair], word[pair]] = True
     return word

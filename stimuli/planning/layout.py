@@ -7,8 +7,9 @@ import numpy as np
 
 from stimuli.planning.blocks import split_blocks
 from stimuli.planning.catches import open_places, place_catches
-from stimuli.planning.lengths import Integers, count_runs
+from stimuli.planning.lengths import count_runs
 from stimuli.planning.order import count_returns, order_categories
+from study.arrays import Integers
 from study.errors import InputError
 from study.plans import PRACTICE_BLOCK
 from study.settings import Settings

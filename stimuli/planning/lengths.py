@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from study.arrays import Integers
 from study.errors import InputError
 
-Integers = NDArray[np.int64]
 CANDIDATES = 12
 
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from model.learner import Floats
-from stimuli.information import best_line, contrast
-from stimuli.planning.lengths import Integers
-from study.progress import progress
+from stimuli.planning.information import best_line, contrast
+from study.arrays import Floats, Integers
+from study.reporting import progress
 from study.settings.design import Goal
 from study.settings.model import ModelSettings
 

@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from stimuli.planning.lengths import Integers
+from study.arrays import Integers
 
 MOST_PAIRS_SEARCHED = 10**7
 TRIMMING_TRIES_PER_RUN = 4

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import Field, ValidationError
 
 from study.errors import InputError
+from study.formats.yaml_files import Section, read_yaml
 from study.settings.analysis import AnalysisSettings, TableSettings
 from study.settings.design import DesignSettings, StimuliSettings
 from study.settings.model import ModelSettings
@@ -18,7 +19,6 @@ from study.settings.session import (
     TriggerSettings,
 )
 from study.settings.simulation import SimulationSettings
-from study.yaml_files import Section, read_yaml
 
 CONFIG_NAME = "config.yaml"
 

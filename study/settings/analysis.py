@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, field_validator
 
+from study.formats.yaml_files import Section
 from study.settings.types import FilePath, InOrder
-from study.yaml_files import Section
 
 _CENTRAL = ("FC3", "FC1", "FCz", "FC2", "FC4", "C3", "C1", "Cz", "C2", "C4")
 NAMED_ROIS = {

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from study.formats.yaml_files import Section
 from study.settings.types import AnyCase, FilePath, InOrder, LanguageCode
-from study.yaml_files import Section
 
 WordColumn = Literal["word", "category", "frequency", "coltheart", "levenshtein"]
 Column = Literal[WordColumn, "nonword", "lexicon_word", "lexicon_frequency"]

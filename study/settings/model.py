@@ -2,8 +2,8 @@
 
 from pydantic import PositiveFloat
 
+from study.formats.yaml_files import Section
 from study.settings.types import FilePath
-from study.yaml_files import Section
 
 
 class ModelSettings(Section):

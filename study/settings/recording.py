@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
+from study.formats.yaml_files import Section
 from study.settings.types import AnyCase
-from study.yaml_files import Section
 
 
 def _as_list(names: Any) -> Any:

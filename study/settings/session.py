@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints
 
+from study.formats.yaml_files import Section
 from study.settings.types import AnyCase, FilePath, InOrder
-from study.yaml_files import Section
 
 Seconds = Annotated[float, Field(gt=0, le=60)]
 KeyName = Annotated[str, AnyCase]

@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
+from study.formats.yaml_files import Section
 from study.settings import Settings
-from study.yaml_files import Section
 
 
 def config_text(settings: Settings) -> str:

@@ -8,7 +8,7 @@ from scipy.special import digamma, gammaln
 
 from analysis.dataset import Dataset
 from analysis.results import run_analyses
-from model.categorical import CategoricalLearner
+from model.learners.categorical import CategoricalLearner
 from study.settings import Settings
 
 

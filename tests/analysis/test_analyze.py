@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from analysis.analyze import analyze
-from experiment.simulate import simulate
+from experiment.simulation.simulate import simulate
 from stimuli.new_study import init_study
 from study.errors import InputError
 from study.sessions import list_sessions

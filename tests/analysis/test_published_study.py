@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 
 from analysis.analyze import analyze
+from analysis.sources.tables.loading import load_tables
 from analysis.statistics.erp import conditions_of, contrast
 from analysis.surprise import add_surprise
-from analysis.tables.loading import load_tables
+from study.formats.yaml_files import read_yaml
 from study.settings import Settings, with_options
 from study.settings.analysis import NAMED_ROIS
-from study.yaml_files import read_yaml
 from tests.support import ROOT, n400lab
 
 EXAMPLE = ROOT / "examples" / "lindborg2023.yaml"

@@ -10,13 +10,14 @@ import pandas as pd
 import psutil
 import yaml
 
-from stimuli.learners import load_learners
+from experiment.processes.child import MODULES
+from model.learners.registry import load_learners
+from model.learners.regressors import session_regressors
 from stimuli.new_study import init_study
 from stimuli.planning import make_plan
-from stimuli.regressors import session_regressors
+from study.formats.tables import write_table
 from study.log import read_log
 from study.settings import load_settings
-from study.tables import write_table
 from tests.support import COMMAND
 
 PATIENCE = 120
@@ -71,7 +72,7 @@ class Run:
         with suppress(psutil.Error):
             for child in psutil.Process(self.process.pid).children():
                 with suppress(psutil.Error):
-                    if f"experiment.{role}" in child.cmdline():
+                    if MODULES[role] in child.cmdline():
                         return child
         return None
 

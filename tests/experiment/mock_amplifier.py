@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 import pylsl
 
-from experiment import lsl
+from experiment.streams import lsl
 from study.settings.session import LslSettings
 
 LABELS = ("Cz", "Pz", "EXG1", "Erg1")

@@ -2,7 +2,7 @@
 
 import yaml
 
-from stimuli.lists import StimulusLists
+from stimuli.lists.word_lists import StimulusLists
 
 ANIMALS = ["dog", "horse", "sheep", "rabbit", "tiger"]
 FRUIT = ["apple", "pear", "cherry", "lemon", "banana"]

@@ -3,8 +3,8 @@ from collections import Counter
 import pandas as pd
 import pytest
 
-from analysis.semantics.building import copy_example, train_network
-from model.semantics.training import Training
+from model.semantics.building import copy_example, train_network
+from model.semantics.networks.training import Training
 from stimuli.new_study import init_study
 from stimuli.sentences import plan_sentences
 from study.errors import InputError

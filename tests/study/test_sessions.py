@@ -2,10 +2,10 @@ import pandas as pd
 import pytest
 
 from study.errors import InputError
+from study.formats.tables import write_table
 from study.plans import PLAN_TYPES, read_plan
 from study.sessions import create_session, list_sessions, sessions_of_one_mode
 from study.settings import Settings
-from study.tables import write_table
 from study.triggers import code_table
 
 

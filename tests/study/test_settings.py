@@ -3,9 +3,9 @@ import re
 import pytest
 
 from study.errors import InputError
+from study.formats.yaml_files import Section
 from study.settings import Settings, load_settings, with_options
 from study.settings.template import config_text, reference_text
-from study.yaml_files import Section
 from tests.support import ROOT
 
 

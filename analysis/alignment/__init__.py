@@ -1,0 +1,1 @@
+"""Placing a log's trials on a recording's clock."""

@@ -1,0 +1,1 @@
+"""BIDS datasets, read and written."""

@@ -1,0 +1,1 @@
+"""Attaching recordings to sessions, and making sessions from other programs' logs."""

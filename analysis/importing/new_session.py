@@ -1,0 +1,121 @@
+"""A session that `import` is about to make: where its trials come from, checked before anything is written."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.alignment.alignment import NONWORD_NAMES
+from analysis.bids.sidecars import origin_of, sidecar
+from analysis.importing.attachments import Clock
+from analysis.importing.foreign_logs import read_foreign_log
+from analysis.importing.sequences import as_sequence, from_markers, from_triggers, plan_of, records_of
+from analysis.readers.recording import Recording
+from study.errors import InputError
+from study.log import Record, events_from, read_log
+from study.sessions import INFO_NAME, Mode, open_session
+from study.settings import Settings
+from study.triggers import NONWORD_CODE, code_table
+
+
+@dataclass(frozen=True)
+class Draft:
+    """All that a new session is made of. `mode` is None where nothing says that the data are not real."""
+
+    records: list[Record]
+    plan: pd.DataFrame
+    clock: Clock
+    settings: Settings
+    details: dict[str, Any]
+    categories: Sequence[str] = field(default_factory=tuple)
+    mode: Mode | None = None
+
+
+def make_draft(recordings: list[Recording], log: Path | None, settings: Settings, columns: Mapping[str, str]) -> Draft:
+    """Take the trials from the log, or else from BIDS events, n400lab's markers or the triggers, in that order."""
+    tables = [sidecar(recording.path, "events.tsv") for recording in recordings]
+    if log and not (len(recordings) == 1 and _is_on_the_recordings_clock(log, recordings[0], tables[0])):
+        return _from_log(log, recordings, settings, columns)
+    if log or all(tables):
+        return _from_onsets([log] if log else [*filter(None, tables)], recordings, settings, columns)
+    if any(recording.markers for recording in recordings):
+        return _draft(from_markers(recordings), "log", settings, "markers")
+    sequence = from_triggers(recordings, settings.recording.categories)
+    known = {name for name in settings.recording.categories.values() if name.casefold() not in NONWORD_NAMES}
+    return replace(_draft(sequence, "triggers", settings, "triggers"), categories=sorted(known))
+
+
+def _draft(sequence: pd.DataFrame, clock: Clock, settings: Settings, source: str) -> Draft:
+    details = {"imported_from": source, "has_responses": bool(sequence.response_time.notna().any())}
+    return Draft(list(records_of(sequence)), plan_of(sequence), clock, settings, details)
+
+
+def _is_on_the_recordings_clock(log: Path, recording: Recording, own_table: Path | None) -> bool:
+    """Say whether a log is a BIDS events.tsv that belongs to this recording, or is all that there is to go by."""
+    if own_table and log.resolve() == own_table.resolve():
+        return True
+    is_ours = (log.parent / INFO_NAME).is_file()
+    return log.name.lower().endswith("events.tsv") and not (is_ours or recording.triggers or recording.markers)
+
+
+def _from_log(log: Path, recordings: list[Recording], settings: Settings, columns: Mapping[str, str]) -> Draft:
+    if not log.is_file():
+        raise InputError(f"{log}: there is no such file. Check its name and folder.")
+    if log.suffix.lower() == ".jsonl":
+        records = read_log(log)
+        if (events := events_from(records)).empty:
+            raise InputError(f"{log} holds no trial. Check that it is the right session's log.")
+        draft = Draft(records, plan_of(as_sequence(events)), "log", settings, {"imported_from": log.name})
+    else:
+        sequence = read_foreign_log(log, settings.recording.categories, columns, rate=recordings[0].rate)
+        if sequence.time.isna().all() and sequence.code.isna().all() and sequence.isi.notna().all():
+            sequence["code"] = _own_codes(sequence)  # a plan.tsv
+        draft = _draft(_with_times(sequence), "log", settings, log.name)
+    if not (log.parent / INFO_NAME).is_file():
+        return draft
+    source = open_session(log.parent)
+    lag = source.settings().display.lag
+    return replace(draft, settings=_with_lag(settings, lag), categories=source.info.categories, mode=source.info.mode)
+
+
+def _own_codes(plan: pd.DataFrame) -> pd.Series:
+    column, codes = code_table(plan)
+    return plan[column].map(codes).mask(plan.kind == "nonword", NONWORD_CODE).astype("Int64")
+
+
+def _from_onsets(
+    tables: list[Path], recordings: list[Recording], settings: Settings, columns: Mapping[str, str]
+) -> Draft:
+    parts = []
+    for number, (table, recording) in enumerate(zip(tables, recordings, strict=True)):
+        if recording.path.suffix.lower() == ".xdf":
+            raise InputError(f"{recording.path} has no markers, so {table} cannot be placed on its clock.")
+        part = read_foreign_log(table, settings.recording.categories, columns, rate=recording.rate)
+        inside = recording.samples_at(part.time.dropna().to_numpy()) >= 0
+        if not inside.any():
+            raise InputError(
+                f"{table}: no onset lies within the {recording.length / recording.rate:.0f} s of {recording.path}. "
+                "Check that they belong together, and that the onsets are seconds from its first sample."
+            )
+        part = part.sort_values("time", kind="stable") if part.time.notna().all() else part
+        parts.append(part.assign(segment=number + 1, recording=pd.Series(number, part.index).where(part.time.notna())))
+    sequence, origin = pd.concat(parts, ignore_index=True), origin_of(recordings[0].path)
+    if not origin:
+        sequence["trial"] = np.arange(1, len(sequence) + 1)
+        return _draft(_with_times(as_sequence(sequence)), "onsets", settings, tables[0].name)
+    sequence = _with_times(as_sequence(sequence.sort_values("trial", kind="stable")))
+    draft = _draft(sequence, "onsets", _with_lag(settings, 0), tables[0].name)  # exported onsets hold the lag
+    details = draft.details | origin.model_dump(include={"channel_names", "has_responses"})
+    return replace(draft, details=details, categories=origin.categories, mode=origin.mode)
+
+
+def _with_times(sequence: pd.DataFrame) -> pd.DataFrame:
+    """Give a trial with no time that of the one before it, since a log must have one."""
+    return sequence.assign(time=sequence.time.ffill().fillna(0))
+
+
+def _with_lag(settings: Settings, lag: float) -> Settings:
+    return settings.model_copy(update={"display": settings.display.model_copy(update={"lag": lag})})

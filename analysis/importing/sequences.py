@@ -1,0 +1,93 @@
+"""What was shown in a session that n400lab did not run, as a table, and as the plan and log that a session needs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from analysis.alignment.alignment import categories_of, describe_triggers
+from analysis.readers.recording import Recording
+from study.errors import InputError
+from study.log import EVENT_TYPES, LOG_FORMAT, Record, events_from
+from study.plans import MAX_ISI, PLAN_COLUMNS, PLAN_TYPES
+
+MAX_TRIALS = 200_000
+DEFAULTS = {"block": 1, "kind": "word", "text": "", "segment": 1, "interrupted": False}
+# `recording` is the attachment on whose own clock `time` stands, where the log was made from the recordings.
+SEQUENCE_TYPES = EVENT_TYPES | {"recording": "Int64"}
+
+
+def as_sequence(shown: pd.DataFrame) -> pd.DataFrame:
+    """Return rows with at least a `category` and a `time` as a session's events."""
+    if len(shown) > MAX_TRIALS:
+        raise InputError(f"{len(shown):,} trials are more than the limit of {MAX_TRIALS:,} a session. Split it.")
+    defaults = {name: value for name, value in DEFAULTS.items() if name not in shown}
+    sequence = shown.reset_index(drop=True).assign(**defaults)
+    if "trial" not in sequence:
+        sequence["trial"] = np.arange(1, len(sequence) + 1)
+    sequence.loc[sequence.category == "nonword", "kind"] = "nonword"
+    sequence.loc[sequence.kind == "nonword", "category"] = ""
+    return sequence.reindex(columns=list(SEQUENCE_TYPES)).astype(SEQUENCE_TYPES)
+
+
+def from_triggers(recordings: Sequence[Recording], categories: Mapping[str, str]) -> pd.DataFrame:
+    """Return a trial for each trigger that recording.categories knows, in the order of the files."""
+    parts = []
+    for number, recording in enumerate(recordings):
+        readings = [(source, categories_of(source.labels, categories)) for source in recording.triggers]
+        readings = [(source, names) for source, names in readings if (names != "").any()]
+        if not readings:
+            raise InputError(
+                f"{recording.path} has no session or log to go with it, and recording.categories names none of its "
+                f"triggers ({describe_triggers(recording)}). Give the log with --log, check --subject and --session, "
+                "or write what the triggers stand for, as in `categories: {1: bird, 2: tool}`."
+            )
+        source, names = max(readings, key=lambda reading: np.count_nonzero(reading[1] != ""))
+        codes = [int(label) if label.isdecimal() and len(label) < 16 else None for label in source.labels]
+        shown = pd.DataFrame({"time": source.times, "category": names, "code": pd.array(codes, "Int64")})
+        parts.append(shown[names != ""].assign(segment=number + 1, recording=number))
+    return as_sequence(pd.concat(parts))
+
+
+def from_markers(recordings: Sequence[Recording]) -> pd.DataFrame:
+    """Return the trials in n400lab's own markers, which must be all from the first on."""
+    records: list[Record] = []
+    streams = [stream for recording in recordings for stream in recording.markers]
+    for stream in streams:
+        records += [{"type": "start", "time": 0.0, "wall_time": 0.0}, *stream.records]
+    try:
+        events = events_from(records)
+        whole = events.trial.iloc[0] == 1 and events.trial.diff().iloc[1:].isin([0, 1]).all()
+    except (ValueError, TypeError, LookupError):
+        whole = False
+    if not whole or len({stream.source_id for stream in streams}) > 1:
+        raise InputError(
+            f"The markers in {recordings[0].path} are not those of one whole session. Give its log.jsonl with --log."
+        )
+    return as_sequence(events)
+
+
+def plan_of(sequence: pd.DataFrame) -> pd.DataFrame:
+    """Return the nearest thing to a plan, which must have a text, a category and an interval in every row."""
+    plan = sequence.loc[(sequence.kind == "nonword") | (sequence.category != ""), list(PLAN_COLUMNS)]
+    return plan.assign(
+        trial=np.arange(1, len(plan) + 1),
+        block=plan.block.cummax(),
+        text=plan.text.mask(plan.text == "", plan.category).replace("", "?"),
+        isi=plan.isi.fillna(0).clip(0, MAX_ISI),
+    ).astype(PLAN_TYPES)
+
+
+def records_of(sequence: pd.DataFrame) -> Iterator[Record]:
+    """Yield a log that gives back these events."""
+    segment, time = None, 0.0
+    for row in sequence.astype(object).where(sequence.notna(), None).to_dict("records"):
+        time = row["time"]
+        if row["segment"] != segment:
+            segment = row["segment"]
+            yield {"type": "start", "format": LOG_FORMAT, "time": min(time, 0.0), "wall_time": 0.0, "imported": True}
+        yield {"type": "stimulus"} | {name: row[name] for name in ("time", *PLAN_COLUMNS, "code", "recording")}
+        if not row["interrupted"]:
+            ending = ("time", "trial", "duration", "response_time", "late_frames")
+            yield {"type": "trial_end"} | {name: row[name] for name in ending}
+    yield {"type": "end", "time": time, "reason": "completed"}

@@ -1,0 +1,70 @@
+"""Preprocessing the sessions that need it: in turn, side by side, or on a Dask cluster."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from analysis.preprocessing.cache import Outputs, Summary
+from study.errors import InputError
+from study.reporting import progress
+from study.settings import Settings
+
+MAX_THREADS = 8
+CONNECT_SECONDS = 10
+
+
+def preprocess_all(
+    work: list[tuple[Outputs, str]], settings: Settings, jobs: int, scheduler: str | None
+) -> list[Summary | InputError]:
+    """Return each session's summary or, so that it does not stop the others, its error."""
+    if not work:
+        return []
+    import joblib
+
+    jobs = min(jobs, len(work))
+    threads = 1 if scheduler else max(1, min(MAX_THREADS, joblib.cpu_count() // jobs))
+    calls = (joblib.delayed(_preprocess)(outputs, settings, key, threads) for outputs, key in work)
+    if scheduler:
+        with _cluster(scheduler), joblib.parallel_config(backend="dask"):
+            return list(joblib.Parallel(-1, batch_size=1)(progress(calls, "Preprocessing", len(work))))
+    with _our_packages_first():
+        return list(progress(joblib.Parallel(jobs, return_as="generator")(calls), "Preprocessing", len(work)))
+
+
+def _preprocess(outputs: Outputs, settings: Settings, key: str, threads: int) -> Summary | InputError:
+    from analysis.preprocessing.pipeline import preprocess_session
+
+    if not outputs.session.folder.is_dir():
+        return InputError(f"A worker cannot see {outputs.session.folder}. Put the study on a disk that all share.")
+    try:
+        return preprocess_session(outputs, settings, key, threads)
+    except InputError as error:
+        return error
+    except Exception as error:  # damage deep in a file can surface as anything
+        return InputError(f"{outputs.session.folder} could not be preprocessed ({error!r}). Check its recordings.")
+
+
+@contextmanager
+def _our_packages_first() -> Iterator[None]:
+    """Workers inherit the import path, on which the lab's own analysis.py or model.py may come before ours."""
+    root = str(Path(__file__).parents[2])
+    sys.path.insert(0, root)
+    try:
+        yield
+    finally:
+        sys.path.remove(root)
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[None]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask. Install it with `pip install "dask[distributed]"`.') from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(f'No Dask scheduler answers at "{address}" ({error}). Check the address.') from None
+    with client:
+        yield

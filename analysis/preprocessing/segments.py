@@ -1,0 +1,85 @@
+"""Trials as windows into the filtered pieces of recordings."""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.alignment.onsets import Placed
+from analysis.preprocessing.channels import Roles
+from analysis.preprocessing.filtering import Filtered, filter_piece, thinning_step
+from study.arrays import Indices, Samples
+from study.settings.recording import PreprocessingSettings
+
+BATCH_VALUES = 2**18
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A few trials of one piece."""
+
+    piece: Filtered
+    rows: Indices
+    """Their rows in the session's events."""
+    starts: Indices
+    length: int
+    phases: Indices
+    """By how many of the recording's own samples each onset is later than its column."""
+
+    def data(self) -> Samples:
+        """Return trials x channels x samples."""
+        return np.stack([self.piece.data[:, start : start + self.length] for start in self.starts])
+
+    def flat_share(self) -> NDArray[np.float64]:
+        """Return trials x channels: the share of the epoch for which the channel was flat."""
+        block = self.piece.flat_block
+        spans = zip(self.starts // block, (self.starts + self.length - 1) // block + 1, strict=True)
+        return np.array([self.piece.flat[:, first:last].mean(axis=1) for first, last in spans])
+
+
+@dataclass(frozen=True)
+class Segments:
+    """The trials that lie wholly within one piece of a recording."""
+
+    batches: list[Batch]
+    offsets: Indices
+    """Each sample of an epoch, counted from the onset."""
+    rate: float
+    step: int
+
+    @property
+    def rows(self) -> Indices:
+        return np.concatenate([batch.rows for batch in self.batches])
+
+    def some(self, count: int) -> list[Batch]:
+        """Return up to `count` batches, spread over the session."""
+        return self.batches[:: -(-len(self.batches) // count)]
+
+
+def cut_segments(group: list[Placed], roles: Roles, settings: PreprocessingSettings, pool: Executor) -> Segments:
+    """Filter each piece that holds a whole epoch, on its own. The recordings have one rate."""
+    rate = group[0].recording.rate
+    step = thinning_step(rate, settings)
+    first, last = (round(time * rate / step) for time in settings.epoch)
+    batches: list[Batch] = []
+    for placed in group:
+        places = {name: row for row, name in enumerate(placed.recording.channels)}
+        channels = np.array([places.get(name, len(places)) for name in roles.used])
+        for piece in placed.recording.pieces:
+            columns = (placed.onsets - piece.start + step // 2) // step
+            inside = (placed.onsets >= piece.start) & (columns + first >= 0)
+            rows = np.flatnonzero(inside & (piece.start + (columns + last) * step < piece.stop))
+            if len(rows):
+                filtered = filter_piece(placed.recording, piece, channels, settings, pool)
+                batches += _batches(filtered, rows, placed.onsets[rows], first, last - first + 1)
+    return Segments(batches, np.arange(first, last + 1), rate / step, step)
+
+
+def _batches(piece: Filtered, rows: Indices, onsets: Indices, first: int, length: int) -> Iterator[Batch]:
+    columns, phases = np.divmod(onsets - piece.origin + piece.step // 2, piece.step)
+    size = max(1, BATCH_VALUES // (length * len(piece.data)))
+    for start in range(0, len(rows), size):
+        part = slice(start, start + size)
+        yield Batch(piece, rows[part], columns[part] + first, length, phases[part] - piece.step // 2)

@@ -1,0 +1,85 @@
+"""A recording, whatever its format: samples that are read on demand, its breaks and its triggers."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from study.arrays import Floats, Indices, Samples
+from study.log import Record
+
+NOWHERE = -1
+
+
+@dataclass(frozen=True)
+class Triggers:
+    """One source of events, in order of time. `times` are seconds on the recording's clock."""
+
+    source: str
+    times: Floats
+    labels: NDArray[np.str_]
+    glitches: int = 0
+
+
+@dataclass(frozen=True)
+class Piece:
+    """An unbroken stretch of samples, and its clock as the `times` of some `samples`, the first and last among them."""
+
+    start: int
+    stop: int
+    samples: Floats
+    times: Floats
+
+
+@dataclass(frozen=True)
+class Markers:
+    """The log records that one n400lab session sent over LSL, and when the recording's clock says it did."""
+
+    source_id: str
+    times: Floats
+    records: list[Record]
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One file's signals and events. Trigger channels are not among `channels`."""
+
+    path: Path
+    rate: float
+    channels: tuple[str, ...]
+    is_eeg: tuple[bool, ...]
+    """For each channel, false where the file says that it is something else."""
+    read: Callable[[int, int], Samples]
+    """Gives channels x samples from a start to a stop, in the file's own unit. Threads may share it."""
+    gains: Floats
+    """For each channel, the µV in one of those units."""
+    pieces: list[Piece]
+    triggers: list[Triggers]
+    markers: list[Markers] = field(default_factory=list)
+    bad_channels: tuple[str, ...] = ()
+    simulated: bool = False
+
+    @property
+    def length(self) -> int:
+        return self.pieces[-1].stop if self.pieces else 0
+
+    def samples_at(self, times: Floats) -> Indices:
+        """Return the sample nearest to each time; NOWHERE if no piece holds that time, or several do."""
+        samples, holders = np.full(len(times), NOWHERE), np.zeros(len(times), int)
+        for piece in self.pieces:
+            inside = (times >= piece.times[0] - 0.5 / self.rate) & (times < piece.times[-1] + 0.5 / self.rate)
+            samples[inside] = np.rint(np.interp(times[inside], piece.times, piece.samples))
+            holders += inside
+        return np.where(holders == 1, samples, NOWHERE)
+
+
+def counted_pieces(breaks: Indices, length: int, rate: float) -> list[Piece]:
+    """Return the pieces between `breaks` of a file whose only clock is its count of samples."""
+    edges = np.unique(np.clip([0, *breaks, length], 0, length)).tolist()
+    return [
+        Piece(start, stop, ends := np.array([start, stop - 1.0]), ends / rate)
+        for start, stop in itertools.pairwise(edges)
+    ]

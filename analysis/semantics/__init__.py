@@ -1,1 +1,0 @@
-"""What the `semantics` commands do: sample, train, query and plot."""

@@ -1,0 +1,44 @@
+"""A table of items, in which each trial's category and covariates are looked up."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from analysis.sources.tables.columns import ITEM_COLUMNS, check_names, covariate
+from study.errors import InputError
+from study.formats.tables import read_table
+
+
+def look_up(items: pd.Series, path: Path, columns: Mapping[str, str], wanted: Sequence[str]) -> pd.DataFrame:
+    """Return, for each of `items`, those of the `wanted` columns that the table has; NaN for an unlisted item."""
+    check_names(columns, ITEM_COLUMNS)
+    table = read_table(path, optional=[*ITEM_COLUMNS, *wanted], columns=columns)
+    key = "item" if "item" in table else "word"
+    if key not in table:
+        raise InputError(f'{path} has no column "item" or "word". Name yours as in --item-column item=ID.')
+    listed = pd.DataFrame(
+        {
+            name: table.text(name) if name in ITEM_COLUMNS else covariate(table, name)
+            for name in wanted
+            if name in table
+        },
+        index=table.cells.index,
+    )
+    keys = _as_keys(table.text(key))
+    conflicts = keys.duplicated() & ~listed.assign(**{" key": keys}).duplicated() & (keys != "")
+    table.refuse(key, conflicts.to_numpy(), "is listed twice, with different values. Keep one row.")
+    listed = listed.set_axis(keys)[(~keys.duplicated() & (keys != "")).to_numpy()]
+    asked = _as_keys(items)
+    if not asked.isin(listed.index).any():
+        raise InputError(
+            f'{path} lists none of the trials\' items, such as "{items.max()}". Name the two columns that match, '
+            "as in --column item=word_no --item-column item=ID."
+        )
+    return listed.reindex(asked).set_axis(items.index)
+
+
+def _as_keys(items: pd.Series) -> pd.Series:
+    """Return the items as they are matched: pandas and R write the number 68 as 68.0 in a column with gaps."""
+    codes, names = pd.factorize(items)
+    return pd.Series(names.str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True).take(codes), index=items.index)

@@ -1,0 +1,161 @@
+"""From tables to the dataset."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from analysis.dataset import Dataset
+from analysis.sources.tables.columns import covariate
+from analysis.sources.tables.eeg import (
+    Signals,
+    is_channel,
+    is_time,
+    matched_rows,
+    require_unbroken_times,
+    seconds,
+    signals_of,
+)
+from analysis.sources.tables.trials import SESSION, missing_column, read_tables, trials_of
+from model.learners.regressors import is_learned
+from study.arrays import Floats
+from study.errors import InputError
+from study.formats.tables import Table
+from study.sessions import MODES, Mode
+from study.settings.analysis import AnalysisSettings, TableSettings
+
+MATCHING_COLUMNS = ("subject", "session", "trial", "item", "block", "rejected")
+
+
+def load_tables(
+    folder: Path,
+    settings: TableSettings,
+    analysis: AnalysisSettings,
+    *,
+    new_roi: bool = False,
+    new_window: bool = False,
+) -> Dataset:
+    """Return the dataset in the tables that `settings` names, whose paths are relative to `folder`.
+
+    `new_roi` or `new_window` insists that the amplitudes be computed for that of `analysis`. Otherwise they are
+    computed only where the table has none, or where `analysis` differs from the paper's and the tables allow it.
+    """
+    if new_roi and new_window:
+        raise InputError("Tables can give another --roi or another --window, but not both at once. Choose one.")
+    tables = read_tables(folder / str(settings.trials), settings.columns, covariates=analysis.covariates)
+    read = trials_of(tables, folder / settings.items if settings.items else None, settings.item_columns)
+    trials = read.frame
+    unknown = trials.category[is_learned(trials.kind, trials.block)] == ""
+    if unknown.mean() > 0.5:
+        raise InputError(
+            f"{tables[0].path}: {unknown.sum():,} of {len(unknown):,} words have no category. Write it on every row, "
+            "with no merged cells, or list every item in the table of items."
+        )
+    for name in analysis.covariates:
+        if name not in trials and all(name in table for table in tables):
+            trials[name] = pd.concat([covariate(table, name) for table in tables], ignore_index=True)
+    signals = partial(_signals, folder, settings, tables, trials)
+    amplitudes = signals(None, lambda name: name == "amplitude")
+    time_courses = channel_means = None
+    if settings.time_courses or new_window or not amplitudes:
+        time_courses = signals(settings.time_courses, is_time, require_unbroken_times)
+    if settings.channel_means or new_roi or not amplitudes:
+        channel_means = signals(settings.channel_means, partial(is_channel, roi=analysis.roi))
+    if new_roi and not channel_means:
+        raise InputError("--roi needs each channel's mean, and the table has none. Add them with --channel-means.")
+    if new_window and not time_courses:
+        raise InputError("--window needs time courses, and the table has none. Add them with --time-courses.")
+    paper = AnalysisSettings()
+    if channel_means and not new_window and (new_roi or analysis.roi != paper.roi or not (amplitudes or time_courses)):
+        trials["amplitude"], origin = _roi_means(tables[0], channel_means, analysis.roi)
+        origin += " The time courses are as given, and were not recomputed for this ROI." * bool(time_courses)
+    elif time_courses and (new_window or analysis.window != paper.window or not amplitudes):
+        trials["amplitude"], origin = _window_means(tables[0], time_courses, analysis.window)
+        origin += " The channel means are as given, and were not recomputed for this window." * bool(channel_means)
+    elif amplitudes:
+        trials["amplitude"] = amplitudes.values[:, 0]
+        origin = "Amplitudes are the table's own, for the ROI and window that its author chose."
+    else:
+        raise missing_column(tables[0], "amplitude", "Add it, or name yours as in --column amplitude=N400.")
+    dataset = Dataset(
+        trials.reset_index(drop=True),
+        dict.fromkeys(trials[SESSION].drop_duplicates().itertuples(index=False, name=None), read.categories),
+        mode=_mode(tables),
+        preprocessing=f"The EEG was read from tables, already preprocessed. {origin}",
+        notes=read.notes,
+    )
+    if time_courses:
+        times = seconds(time_courses.names)
+        order = times.argsort()
+        dataset = replace(dataset, times=times[order], time_courses=time_courses.values.astype(np.float32)[:, order])
+    if channel_means:
+        means = channel_means.values.astype(np.float32)
+        dataset = replace(dataset, channels=tuple(channel_means.names), channel_means=means)
+    return dataset
+
+
+def _signals(
+    folder: Path,
+    settings: TableSettings,
+    tables: Sequence[Table],
+    trials: pd.DataFrame,
+    source: str | None,
+    wanted: Callable[[str], bool],
+    check: Callable[[Table], object] = bool,
+) -> Signals | None:
+    """Return the wanted columns of the tables at `source`, or of the trials' own, in the order of `trials`."""
+    rows = trials.index.to_numpy()
+    if source:
+        columns = {ours: theirs for ours, theirs in settings.columns.items() if ours in MATCHING_COLUMNS}
+        tables = read_tables(folder / source, columns)
+        rows = matched_rows(trials, tables).to_numpy()
+    check(tables[0])
+    signals = signals_of(tables, wanted, settings.unit)
+    if source and not signals:
+        raise InputError(
+            f"{tables[0].path} has no EEG columns. Name those of time courses by their time, as in 0.3125, and "
+            "those of channel means by their channel, as in Cz."
+        )
+    if signals:
+        signals = Signals(signals.names, signals.values[rows])
+        signals.values[rows < 0] = np.nan
+    return signals
+
+
+def _roi_means(table: Table, means: Signals, roi: Sequence[str]) -> tuple[Floats, str]:
+    """Return the amplitudes, and a sentence on their origin."""
+    names = [name.casefold() for name in means.names]
+    if missing := [name for name in roi if name.casefold() not in names]:
+        raise InputError(
+            f'{table.path}: no column is named "amplitude" for this ROI, and the channel means lack '
+            f"{', '.join(missing)}. Choose the ROI among {', '.join(means.names[:70])}, as in --roi Cz,Pz, or name "
+            "your amplitudes as in --column amplitude=N400."
+        )
+    origin = f"Amplitudes are the mean of the table's channels {', '.join(roi)}."
+    return means.values[:, sorted({names.index(name.casefold()) for name in roi})].mean(axis=1), origin
+
+
+def _window_means(table: Table, courses: Signals, window: tuple[float, float]) -> tuple[Floats, str]:
+    """Return the amplitudes, and a sentence on their origin."""
+    (start, stop), times = window, seconds(courses.names)
+    inside, step = (times > start) & (times < stop), np.ptp(times) / max(len(times) - 1, 1)
+    if not inside.any() or start < times.min() - step or stop > times.max() + step:
+        raise InputError(
+            f"{table.path}: the time courses run from {times.min():g} to {times.max():g} s, which does not cover the "
+            f"window of {start:g} to {stop:g} s. Give the window in seconds, within that range, or name your "
+            "amplitudes as in --column amplitude=N400."
+        )
+    origin = f"Amplitudes are the mean of the {inside.sum()} samples strictly between {start:g} and {stop:g} s."
+    return courses.values[:, inside].mean(axis=1), origin
+
+
+def _mode(tables: Sequence[Table]) -> Mode | None:
+    """Return what our own trials.tsv says of its sessions, so that simulated data stays labelled."""
+    found = {value for table in tables if "mode" in table for value in table.text("mode").unique()}
+    modes = [mode for mode in MODES if mode in found]
+    if modes[1:]:
+        raise InputError(f'{tables[0].path}: the column "mode" mixes {" and ".join(modes)} trials. Keep one kind.')
+    return modes[0] if modes else None

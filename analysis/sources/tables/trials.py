@@ -1,0 +1,189 @@
+"""Trial tables, read into one table of the stimuli in the order of showing."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from analysis.sources.tables.columns import LABELS, TRIAL_COLUMNS, check_names, runs_of, trial_columns
+from analysis.sources.tables.items import look_up
+from model.learners.regressors import is_learned
+from study.errors import InputError
+from study.formats.tables import Table, plain_spelling, read_table, two_spellings
+from study.plans import PRACTICE_BLOCK
+from study.reporting import progress
+
+TABLE_NAME = r"(?i)[^.~].*\.((csv|tsv)(\.gz)?|xlsx)"
+SESSION = ["subject", "session"]
+MAX_CATEGORIES = 1000
+
+
+@dataclass(frozen=True)
+class Trials:
+    """The trials of some tables. The index of `frame` is each row's place among all the tables' rows."""
+
+    frame: pd.DataFrame
+    categories: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+def table_files(path: Path) -> list[Path]:
+    """Return the tables in a folder, or the one table that `path` is."""
+    if not path.is_dir():
+        return [path]
+    files = sorted(file for file in path.iterdir() if re.fullmatch(TABLE_NAME, file.name))
+    if not files:
+        raise InputError(f"{path} holds no CSV, TSV or xlsx file. Check the folder's name.")
+    return files
+
+
+def read_tables(path: Path, columns: Mapping[str, str], *, covariates: Sequence[str] = ()) -> list[Table]:
+    """Read a table, or each table in a folder, with its numbers parsed."""
+    check_names(columns, TRIAL_COLUMNS)
+    return [
+        read_table(file, optional=[*TRIAL_COLUMNS, *covariates], columns=columns, as_text=[*LABELS, *covariates])
+        for file in progress(table_files(path), f"Reading {path.name}")
+    ]
+
+
+def in_order(tables: Sequence[Table]) -> pd.DataFrame:
+    """Return the tables' rows by session and trial. Where no column says otherwise, each file is one subject."""
+    names = [re.sub(r"(?i)\.\w+(\.gz)?$", "", table.path.name) for table in tables] if tables[1:] else ["1"]
+    trials = pd.concat(map(trial_columns, tables, names), ignore_index=True)
+    sessions = trials.groupby(SESSION, sort=False)
+    trials["trial"] = trials.trial.fillna(sessions.cumcount() + 1).astype("int64")
+    keys = pd.DataFrame({"session": sessions.ngroup(), "block": trials.block, "trial": trials.trial})
+    # A trial that a crash cut short may be shown again.
+    finished = ~np.concatenate([_interrupted(table) for table in tables]) & (trials.reason != "interrupted")
+    repeated = keys[finished].duplicated()
+    if repeated.any():
+        path, row = [(table.path, row) for table in tables for row in table.cells.index][repeated.idxmax()]
+        raise InputError(
+            f"{path}, row {row}: trial {keys.trial[repeated.idxmax()]} comes twice in one session. Delete the "
+            "repeated rows, or name the columns that tell them apart, as in --column subject=ID --column session=Day."
+        )
+    counted_by_block = keys[finished].duplicated(["session", "trial"]).groupby(keys.session).any()
+    keys["block"] *= keys.session.isin(counted_by_block.index[counted_by_block])
+    return trials.iloc[np.lexsort([keys.trial, keys.block, keys.session])]
+
+
+def trials_of(tables: Sequence[Table], items: Path | None, item_columns: Mapping[str, str]) -> Trials:
+    """Return the trials with their categories, which come from the table of `items` where they have none."""
+    path, trials = tables[0].path, in_order(tables)
+    lacking = next((table for table in tables if "category" not in table), None)
+    listed = look_up(trials.item, items, item_columns, ["category", "word"]) if items else pd.DataFrame()
+    if lacking and "category" not in listed:
+        raise missing_column(
+            lacking,
+            "category",
+            "Name yours as in --column category=Kategorie, or look it up with --items FILE "
+            "(and --item-column category=Kategorie).",
+        )
+    if lacking:
+        trials["category"] = listed.category.fillna("")
+    if "word" in listed and "text" not in trials:
+        trials["text"] = listed.word.fillna(trials.item)
+    learned = is_learned(trials.kind, trials.block)
+    notes = [*_empty_missing_categories(trials, learned), *_gaps(trials), *_large_practice(trials)]
+    words = trials[learned]
+    categories = _categories(path, words)
+    _refuse_two_spellings(path, "subjects", trials.subject.unique())
+    notes += _twin_items(words)
+    notes += _rare_categories(words)
+    if unknown := int((words.category == "").sum()):
+        notes.append(f"Rows with no category: {unknown:,}. Each is an unknown word, which only lets the counts decay.")
+    if trials.position.isna().all():
+        trials[["run", "position"]] = runs_of(words).reindex(trials.index)
+    return Trials(trials, categories, tuple(notes))
+
+
+def missing_column(table: Table, name: str, mend: str) -> InputError:
+    """Return the error for a table that lacks a column."""
+    found = [heading[:30] for heading in table.headings.values() if heading]
+    shown = ", ".join(found[:12]) + ", ..." * (len(found) > 12)
+    return InputError(f'{table.path}: no column is named "{name}" (found: {shown}). {mend}')
+
+
+def _interrupted(table: Table) -> np.ndarray:
+    return table.flags("interrupted") if "interrupted" in table else np.zeros(len(table.cells), dtype=bool)
+
+
+def _categories(path: Path, words: pd.DataFrame) -> tuple[str, ...]:
+    categories = sorted(set(words.category.unique()) - {""})
+    if not categories:
+        raise InputError(
+            f"{path}: no word has a category. Fill in that column, and note that block {PRACTICE_BLOCK} is "
+            "practice, which is skipped."
+        )
+    if len(categories) > MAX_CATEGORIES:
+        raise InputError(
+            f"{path} has {len(categories):,} categories, and the limit is {MAX_CATEGORIES:,}. "
+            "Check that the column holds each word's category."
+        )
+    _refuse_two_spellings(path, "categories", categories)
+    return tuple(categories)
+
+
+def _refuse_two_spellings(path: Path, plural: str, names: Iterable[str]) -> None:
+    if twins := two_spellings(names):
+        raise InputError(
+            f'{path}: the {plural} "{twins[0]}" and "{twins[1]}" differ only in how they are typed. Spell them alike.'
+        )
+
+
+def _twin_items(words: pd.DataFrame) -> list[str]:
+    """Words such as "Essen" and "essen" are two, so items that are typed nearly alike are only pointed out."""
+    items = pd.Series(words.item.unique())
+    twins = items[items.map(plain_spelling).duplicated(keep=False)].sort_values(key=lambda texts: texts.str.lower())
+    listed = ", ".join(f'"{item}"' for item in twins.head(6))
+    return [f"Items that differ only in how they are typed count as different: {listed}."] * bool(listed)
+
+
+def _rare_categories(words: pd.DataFrame) -> list[str]:
+    counts = words.category[words.category != ""].value_counts()
+    rare = counts[counts < counts.median() / 8]
+    if rare.empty:
+        return []
+    listed = ", ".join(f'"{name}" ({count:,})' for name, count in rare.head(5).items()) + ", ..." * (len(rare) > 5)
+    return [f"Some categories have very few trials: {listed}. Check for typing errors, which change every surprise."]
+
+
+def _empty_missing_categories(trials: pd.DataFrame, learned: pd.Series) -> list[str]:
+    """Empty the cells in which R or a spreadsheet marks a missing category, unless they behave like a category."""
+    categories, notes = trials.category[learned], []
+    marks = [mark for mark in ("NA", "N/A", "#N/A", "NaN", "nan") if (categories == mark).any()]
+    if marks:
+        use = pd.DataFrame({"rows": 1, "repeats": categories == categories.shift()}).groupby(categories).sum()
+        usual = use.drop([*marks, ""], errors="ignore").median()
+    for mark in marks:
+        if (use.loc[mark] >= usual / 2).all():
+            notes.append(f'"{mark}" is as common as the other categories and is read as one. Empty it if it is not.')
+        else:
+            trials["category"] = trials.category.replace(mark, "")
+            notes.append(f'The category "{mark}" is read as missing. Rename it if it is a real one.')
+    return notes
+
+
+def _gaps(trials: pd.DataFrame) -> list[str]:
+    steps = trials.groupby(SESSION, sort=False).trial.diff()
+    after = trials[steps > 1]
+    if after.empty:
+        return []
+    return [
+        f"The trial numbers have gaps: {len(after):,}, with {int((steps[steps > 1] - 1).sum()):,} trials missing in "
+        f"all; the first is before trial {after.trial.iloc[0]} of subject {after.subject.iloc[0]}. The learner takes "
+        "the rows as they are, so keep rejected trials in the table."
+    ]
+
+
+def _large_practice(trials: pd.DataFrame) -> list[str]:
+    sizes = trials.block.value_counts()
+    if sizes.get(PRACTICE_BLOCK, 0) < 0.8 * sizes.median():
+        return []
+    return [
+        f"Block {PRACTICE_BLOCK} is skipped as practice, though it is as long as the others "
+        f"({sizes[PRACTICE_BLOCK]:,} rows). If it is a real block, number the blocks from 1."
+    ]

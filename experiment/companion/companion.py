@@ -1,0 +1,158 @@
+"""The companion: a process that turns a session's markers into surprise, and shows the operator how things stand."""
+
+import json
+import math
+import sys
+import threading
+import time
+import uuid
+from contextlib import ExitStack, closing, suppress
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pylsl import StreamInlet, local_clock
+
+from experiment.companion.live_eeg import LiveEeg, Word
+from experiment.companion.live_surprise import LiveSurprise
+from experiment.companion.operator_page import PageServer
+from experiment.presentation.event_log import HISTORY_STREAM
+from experiment.presentation.progress import Progress
+from experiment.processes.child import serve
+from experiment.streams import lsl
+from experiment.streams.announcement import Announcement
+from experiment.streams.heartbeat import BEAT_SECONDS, Heartbeat, Listener
+from model.learners.registry import load_learners
+from model.learners.regressors import is_learned
+from study.formats.tables import write_table
+from study.log import Record
+from study.sessions import Session, SessionInfo
+from study.settings import Settings
+from study.triggers import MARKER_STREAM, SURPRISE_STREAM
+
+SURPRISE_NAME = "surprise.tsv"
+TRACE_WORDS = 80
+HISTORY_SECONDS = 5.0
+SWITCH_SECONDS = 0.0005  # how long the EEG's or the page's thread may keep a marker waiting
+
+
+class Companion:
+    """Follows one session, and writes into `folder`. After any break it starts again from the presenter's history."""
+
+    def __init__(self, study: Path, settings: Settings, info: SessionInfo, folder: Path, *, own: bool) -> None:
+        """`own` says that the presenter started this companion. Any other adds a suffix to its stream's id."""
+        self._settings, self._info, self._folder, self._own = settings, info, folder, own
+        self._heartbeat = Heartbeat(info.id, "companion", own=own)
+        self._learners = load_learners(study, settings.model)
+        labels = ["trial", *(name for learner in self._learners for name in learner.measures)]
+        name = info.id if own else f"{info.id}:{uuid.uuid4().hex[:8]}"
+        self._outlet = lsl.event_outlet(SURPRISE_STREAM, name, "double64", kind="Surprise", labels=labels)
+        self._live: tuple[Progress, LiveSurprise] | None = None
+        self._eeg: LiveEeg | None = None
+        self._resources = ExitStack()
+        listener = Listener(info.id, expected=1 + (settings.recording.source == "builtin"))
+        self._listener = self._resources.enter_context(closing(listener))
+        self.completed = False
+        self.page = self._resources.enter_context(closing(PageServer(info, settings.lsl.page_port, self._view)))
+
+    def run(self, stop: threading.Event) -> None:
+        """Follow the session, across crashes and resumes, until it is completed or `stop` is set."""
+        sys.setswitchinterval(SWITCH_SECONDS)
+        with self._resources:
+            while not stop.is_set() and not self.completed:
+                self._heartbeat.send(ready=False, seq=-1, page=self.page.address)
+                with suppress(*lsl.STREAM_GONE):
+                    markers, history = lsl.connect_own([MARKER_STREAM, HISTORY_STREAM], self._info.id)
+                    self._follow(markers, history, stop)
+
+    def _follow(self, markers: StreamInlet, history: StreamInlet, stop: threading.Event) -> None:
+        """Return at a gap in the markers' numbers or at `stop`; on a second computer, at the session's end too."""
+        announcement = Announcement.read(markers)
+        if announcement.amplifier and not self._eeg:
+            self._eeg = LiveEeg(announcement.amplifier, announcement.settings, self._folder)
+            self._resources.callback(self._eeg.close)
+        plan, records = self._history(history, stop)
+        progress, surprise = self._catch_up(plan, records)
+        roles, seq = _roles(plan), len(records) - 1
+        while not stop.is_set() and (self._own or not self.completed):
+            sample, stamp = markers.pull_sample(BEAT_SECONDS)
+            if sample and (record := json.loads(sample[0]))["seq"] > seq:
+                if record["seq"] > seq + 1:
+                    return
+                if record["type"] == "stimulus" and (row := surprise.take(record["trial"])):
+                    self._outlet.push_sample(row, stamp)
+                    if self._eeg:
+                        self._eeg.expect(Word(record["trial"], stamp, roles.get(record["trial"], "")))
+                    _rest(markers)
+                    self._append(row)
+                    surprise.look_ahead()
+                progress.add(record)
+                seq, self.completed = record["seq"], progress.screen == "completed"
+            self._heartbeat.send(seq=seq, ready=not self._eeg or self._eeg.connected.is_set())
+
+    def _history(self, inlet: StreamInlet, stop: threading.Event) -> tuple[list[Record], list[Record]]:
+        """Ask the presenter for the plan and the records so far."""
+        request, deadline = uuid.uuid4().hex, local_clock() + HISTORY_SECONDS
+        while not stop.is_set() and local_clock() < deadline:
+            self._heartbeat.send(wants_history=request)
+            if sample := inlet.pull_sample(BEAT_SECONDS)[0]:
+                inlet.close_stream()
+                plan, *records = map(json.loads, sample[0].split("\n"))
+                return plan, records
+        raise lsl.LostError(HISTORY_STREAM)
+
+    def _catch_up(self, plan: list[Record], records: list[Record]) -> tuple[Progress, LiveSurprise]:
+        progress = Progress(plan, self._settings.timing.word)
+        for record in records:
+            progress.add(record)
+        surprise = LiveSurprise(plan, self._info.categories, self._learners, self._settings.model.tau, progress.trial)
+        write_table(self._folder / SURPRISE_NAME, pd.DataFrame(surprise.rows, columns=surprise.columns))
+        self._live, self.completed = (progress, surprise), progress.screen == "completed"
+        return self._live
+
+    def _append(self, row: list[float]) -> None:
+        with (self._folder / SURPRISE_NAME).open("a", encoding="utf-8", newline="\n") as file:
+            file.write("\t".join("" if math.isnan(value) else repr(value) for value in row) + "\n")
+
+    def _view(self) -> dict[str, Any]:
+        """Return what the page shows. The page's thread calls this."""
+        if self._live is None:
+            return {}
+        progress, surprise = self._live
+        column = surprise.columns.index("bayesian_surprise")
+        by_trial = {int(row[0]): row[column] for row in list(surprise.rows)}
+        recorders = self._listener.beats("recorder")
+        return {
+            "progress": progress.state(),
+            "following": self._heartbeat.state["seq"] >= 0 or not progress.trial,
+            "source": self._settings.recording.source,
+            "recording": next((beat["file"] for beat in recorders if beat["ready"]), None),
+            "beliefs": list(zip(self._info.categories, surprise.beliefs, strict=False)),
+            "trace": list(by_trial.items())[-TRACE_WORDS:],
+            "eeg": self._eeg.view(by_trial) if self._eeg else None,
+        }
+
+
+def _rest(markers: StreamInlet) -> None:
+    """Leave the processor to the threads that carry the answer, unless more markers wait."""
+    if not markers.samples_available():
+        time.sleep(0.002)
+
+
+def _roles(plan: list[Record]) -> dict[int, str]:
+    """Return the trials of the ERP contrast: each run's first word and its last, where those differ."""
+    roles: dict[int, str] = {}
+    for _, run in groupby((row for row in plan if is_learned(row["kind"], row["block"])), lambda row: row["run"]):
+        first, *others = run
+        if others and first["run"] is not None:
+            roles |= {first["trial"]: "deviant", others[-1]["trial"]: "standard"}
+    return roles
+
+
+def _accompany(study: Path, session: Session, stop: threading.Event) -> None:
+    Companion(study, session.settings(), session.info, session.folder, own=True).run(stop)
+
+
+if __name__ == "__main__":
+    serve(_accompany)

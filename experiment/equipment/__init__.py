@@ -1,0 +1,1 @@
+"""The lab's equipment: opening it, and checking it before a session."""

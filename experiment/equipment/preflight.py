@@ -1,0 +1,193 @@
+"""The checks before a session. Each returns what it found, or raises an InputError that says what to do."""
+
+import shutil
+import tempfile
+import time
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from pylsl import cf_double64
+
+from experiment.equipment.eeg_check import examine
+from experiment.equipment.photodiode import measure_lag
+from experiment.equipment.trigger_ports import TriggerPorts
+from experiment.presentation.presenter import OPERATOR_KEYS
+from experiment.presentation.texts import Texts, has_texts
+from experiment.streams import lsl
+from experiment.streams.announcement import Amplifier
+from experiment.streams.eeg_stream import eeg_streams, only_stream
+from study.errors import InputError
+from study.settings import Settings
+
+if TYPE_CHECKING:
+    from experiment.presentation.keys import Keys
+    from experiment.presentation.screen import Screen
+
+PROBE_STREAM = "n400lab-probe"
+BREAK_ALLOWANCE = 1.5
+BYTES_A_TRIAL = 2000
+KEY_SECONDS, VIRTUAL_KEY_SECONDS = 20.0, 2.0
+
+
+@dataclass
+class Preflight:
+    """What the checks have found: lines for the operator, and `facts` for the log."""
+
+    settings: Settings
+    findings: list[str] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)
+    amplifier: Amplifier | None = None
+    eeg_bytes_a_second: float = 0.0
+
+    def check_lsl(self) -> None:
+        """Send a sample to ourselves, the way that the presenter will to its helpers."""
+        probe = uuid.uuid4().hex
+        outlet = lsl.event_outlet(PROBE_STREAM, probe, "int32", kind="Status", labels=["probe"])
+        with suppress(*lsl.STREAM_GONE):
+            (inlet,) = lsl.connect_own([PROBE_STREAM], probe)
+            outlet.push_sample([1])
+            arrived = inlet.pull_sample(lsl.CONNECT_SECONDS)[0]
+            del inlet  # before its outlet, or liblsl complains
+            if arrived:
+                return self._found("LSL", f"working, with the scope {self.settings.lsl.scope}")
+        raise InputError(
+            "LSL cannot reach a stream on this very computer. Let Python through the firewall on UDP 16571 and "
+            "TCP and UDP 16572-16700, and close LSL programs that you do not need."
+        )
+
+    def check_eeg(self) -> None:
+        """Choose the amplifier's stream and listen to it. An external recorder needs none, unless one is named."""
+        recording = self.settings.recording
+        if recording.source == "none":
+            return self._found("EEG", "none is recorded")
+        streams = eeg_streams(recording)
+        optional = recording.source == "external" and not recording.stream
+        try:
+            stream = only_stream(streams, recording)
+            self.amplifier, size = examine(stream, self.settings)
+        except InputError as error:
+            if not optional:
+                raise
+            return self._found("EEG", f"another program records it, and none is shown live. {error if streams else ''}")
+        channels, rate = stream.channel_count(), stream.nominal_srate()
+        self.eeg_bytes_a_second = rate * (9 + channels * (8 if stream.channel_format() == cf_double64 else 4))
+        self._found("EEG", f'"{stream.name()}", {channels} channels at {rate:g} Hz, about {size:.0f} µV in size')
+
+    def check_disk(self, study: Path, trials: pd.DataFrame) -> None:
+        """See that the study's folder takes files, and has room for these trials and their breaks."""
+        seconds = BREAK_ALLOWANCE * (len(trials) * self.settings.timing.word + trials.isi.sum())
+        eeg = seconds * self.eeg_bytes_a_second if self.settings.recording.source == "builtin" else 0
+        folder = study / "sessions" if (study / "sessions").is_dir() else study
+        needed, free = 2**20 + BYTES_A_TRIAL * len(trials) + eeg, shutil.disk_usage(folder).free
+        if free < needed:
+            raise InputError(
+                f"The disk of {folder} has {free / 1e6:,.0f} MB free, and the session needs {needed / 1e6:,.0f} MB. "
+                "Make room, or move the study."
+            )
+        try:
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise InputError(
+                f"{folder} takes no files ({error.strerror}). Move the study to your own folder."
+            ) from None
+        self._found("Disk", f"{free / 1e9:,.1f} GB free, {needed / 1e9:.2f} GB needed")
+
+    def check_triggers(self, ports: TriggerPorts) -> None:
+        ports.walk_bits()
+        if failure := ports.failure():
+            raise failure
+        sent = f"sent 1, 2, 4, 8, 16, 32, 64, 128 on {' and '.join(ports.names)}; see that all eight arrived"
+        self._found("Triggers", sent if ports.names else "LSL only")
+
+    def check_refresh(self, screen: "Screen") -> None:
+        if screen.paced:
+            kind = "a virtual display" if screen.virtual else "a rehearsal's window"
+            self._found("Display", f"{kind}, paced at {1 / screen.period:.0f} Hz by the clock; not for participants")
+        else:
+            refresh = screen.measure_refresh()
+            if fault := refresh.fault():
+                raise InputError(fault)
+            self._found("Display", f"{refresh.rate:.2f} Hz, {1 - refresh.unsteady_share:.0%} of frames on time")
+        if self.settings.timing.word < screen.period / 2:
+            raise InputError(f"timing.word is under one frame. Make it {screen.period:.3f} seconds or more.")
+        self.facts |= {
+            "refresh_rate": 1 / screen.period,
+            "paced": screen.paced,
+            "virtual_display": screen.virtual,
+            "pixels": screen.size,
+        }
+
+    def check_text(self, screen: "Screen", plan: pd.DataFrame, texts: Texts) -> None:
+        """See that the font has every character, and that the geometry lets each word be read."""
+        display, words = self.settings.display, list(plan.text.unique())
+        characters = sorted(set("".join(words)))
+        for character in screen.missing_glyphs({*characters, *"".join(texts.model_dump().values())}):
+            place = next((f'"{word}"' for word in words if character in word), "the instructions")
+            raise InputError(
+                f'The font "{display.font}" lacks "{character}" (U+{ord(character):04X}) in {place}. '
+                "Choose another display.font."
+            )
+        screen.warm_up("".join(characters))
+        mend = "Check display.width_cm and display.distance_cm, which are in centimetres, and display.text_height_deg."
+        widths = {word: screen.width_of(word) for word in words}
+        widest = max(words, key=widths.__getitem__)
+        if widths[widest] > screen.size[0]:
+            raise InputError(f'"{widest}" is wider than the screen. {mend}')
+        if screen.text_pixels < 8:
+            raise InputError(f"The text would be only {screen.text_pixels} pixels high. {mend}")
+        least, most = screen.degrees(min(widths.values())), screen.degrees(widths[widest])
+        self._found(
+            "Text",
+            f"{display.font}, words {least:.1f} to {most:.1f}° "
+            f"wide, if the picture is {display.width_cm:g} cm wide and {display.distance_cm:g} cm away",
+        )
+        if not has_texts(self.settings):
+            self._found("Instructions", "in English, since we have none in this language; see display.texts")
+
+    def check_keyboard(self, keys: "Keys") -> None:
+        from experiment.presentation.keys import require_known
+
+        require_known(self.settings.response.keys)
+        for key in {*self.settings.response.keys} & {*OPERATOR_KEYS}:
+            raise InputError(f'response.keys: "{key}" is one of the operator\'s keys. Choose another.')
+        self.facts["keyboard"] = keys.backend
+        self._found("Keyboard", keys.description)
+
+    def check_response_keys(self, screen: "Screen", keys: "Keys") -> None:
+        """Ask for each response key. In a session, the instructions ask for the participant's own."""
+        for key in dict.fromkeys(self.settings.response.keys):
+            screen.set_message(f"Press {key.upper()}")
+            deadline, seen = time.monotonic() + (VIRTUAL_KEY_SECONDS if screen.virtual else KEY_SECONDS), set()
+            while key not in seen and time.monotonic() < deadline:
+                screen.flip("message")
+                seen |= {press.key for press in keys.poll()}
+            if key not in seen and screen.virtual and not seen:
+                return self._found("Response keys", "not tested, since nobody pressed one on this virtual display")
+            if key not in seen:
+                others = f" (but {', '.join(sorted(seen))} did)" if seen else ""
+                raise InputError(
+                    f'The key "{key}" did not arrive{others}. Check the keyboard and response.keys. '
+                    "On macOS, allow Input Monitoring for the terminal."
+                )
+        self._found("Response keys", f"{' and '.join(self.settings.response.keys)} arrived")
+
+    def check_photodiode(self, screen: "Screen") -> None:
+        """Flash the patch and time its light, which becomes `settings.display.lag`."""
+        display = self.settings.display
+        if not display.photodiode_channel:
+            return
+        if self.amplifier is None:
+            raise InputError(
+                "display.photodiode_channel needs an EEG stream over LSL. Start one, or empty the setting."
+            )
+        lag = measure_lag(screen, self.amplifier, self.settings)
+        self.settings = self.settings.model_copy(update={"display": display.model_copy(update={"lag": round(lag, 4)})})
+        self.facts["measured_lag"] = lag
+        self._found("Photodiode", f"the light comes {1000 * lag:.1f} ms after the marker (display.lag: {lag:.4f})")
+
+    def _found(self, name: str, text: str) -> None:
+        self.findings.append(f"{name}: {text.strip()}")

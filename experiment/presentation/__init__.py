@@ -1,0 +1,1 @@
+"""What the participant sees and does, and the log of it."""

@@ -1,0 +1,57 @@
+"""A session's running totals, for the participant's feedback, the terminal and the operator's page."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import accumulate
+
+from study.log import Record
+from study.plans import PRACTICE_BLOCK
+
+
+class Progress:
+    """Counts trials from log records. `blocks[n]` has `nonwords`, `hits`, `words` and `false_alarms`."""
+
+    def __init__(self, plan: Sequence[Record], word_seconds: float) -> None:
+        self.trial = 0
+        self.late_frames = 0
+        self.screen = "starting"
+        self.blocks: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        self._plan = plan
+        self._total: Counter[str] = Counter()
+        self._elapsed = [0, *accumulate(word_seconds + row["isi"] for row in plan)]
+
+    def add(self, record: Record) -> None:
+        if record["type"] == "stimulus":
+            self.trial, self.screen = record["trial"], "trials"
+        elif record["type"] == "screen":
+            self.screen = record["name"]
+        elif record["type"] == "end":
+            self.screen = record["reason"]
+        elif record["type"] == "trial_end":
+            row = self._plan[record["trial"] - 1]
+            shown, pressed = ("nonwords", "hits") if row["kind"] == "nonword" else ("words", "false_alarms")
+            counts = {shown: 1, pressed: int(record["response_time"] is not None)}
+            self.blocks[row["block"]].update(counts)
+            if row["block"] != PRACTICE_BLOCK:
+                self._total.update(counts)
+            self.late_frames += record["late_frames"] or 0
+
+    def state(self) -> dict[str, float | str]:
+        """Return where the session stands. The time left is without breaks, and the answers are without practice."""
+        return {
+            "screen": self.screen,
+            "trial": self.trial,
+            "trials": len(self._plan),
+            "block": self._plan[max(self.trial - 1, 0)]["block"],
+            "blocks": self._plan[-1]["block"],
+            "minutes_left": (self._elapsed[-1] - self._elapsed[self.trial]) / 60,
+            "late_frames": self.late_frames,
+            **{name: self._total[name] for name in ("nonwords", "hits", "words", "false_alarms")},
+        }
+
+    def line(self) -> str:
+        """Return the progress as one line for a terminal."""
+        return (
+            "block {block}/{blocks}, trial {trial}/{trials}, {minutes_left:.0f} min left, hits {hits}/{nonwords}, "
+            "false alarms {false_alarms}, late frames {late_frames}"
+        ).format_map(self.state())

@@ -1,0 +1,176 @@
+"""The participant's PsychoPy window."""
+
+import math
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable
+from types import MappingProxyType
+from typing import Any, Literal
+
+from psychopy import logging, monitors, visual
+from psychopy.visual.textbox2 import allFonts
+from psychtoolbox import hid
+from pylsl import local_clock
+
+from experiment.equipment.displays import VIRTUAL_RATE, Refresh
+from study.errors import InputError, did_you_mean
+from study.settings.session import DisplaySettings
+
+Scene = Literal["word", "fixation", "message"]
+BACKGROUND, INK = "#808080", "black"
+WARM_UP_FRAMES, MEASURED_FRAMES = 30, 120
+PATCH_CM = 2.0
+MESSAGE_LINES = 28  # how many fit on the screen
+
+
+class _PlainText(visual.TextBox2):
+    """TextBox2 works out the colours of its box three times a frame, which is most of its cost. Ours has no box."""
+
+    palette = MappingProxyType({"lineColor": None, "lineWidth": 0, "fillColor": None})
+
+
+class Screen:
+    """Shows one scene a frame. Times are on LSL's clock, taken at the flip.
+
+    A virtual display (Xvfb, known by its keyboard) has no refresh, so its frames are `paced` by the clock. So are
+    those of a `rehearsal`, which runs in a small window.
+    """
+
+    def __init__(self, settings: DisplaySettings, *, rehearsal: bool = False) -> None:
+        logging.console.setLevel(logging.ERROR)
+        self.virtual = sys.platform == "linux" and "Xvfb keyboard" in hid.get_keyboard_indices()[1]
+        self.paced = self.virtual or rehearsal
+        self.period = 1 / VIRTUAL_RATE
+        self.late_frames = 0
+        self._settings = settings
+        _require_font(settings.font)
+        self.window = _open_window(settings, fullscreen=not rehearsal)
+        width, height = self.size = tuple(int(pixels) for pixels in self.window.clientSize)
+        self._pixels_per_cm = width / settings.width_cm
+        self.text_pixels = max(round(self._pixels(settings.text_height_deg)), 1)
+        self._word = self._text_box(self.text_pixels, 100 * width)  # so wide that nothing wraps
+        self._message = self._text_box(height // MESSAGE_LINES, 0.8 * width)
+        arm, stroke = max(self.text_pixels // 2, 6), max(self.text_pixels // 16, 2)
+        self._scenes: dict[Scene, list[Any]] = {
+            "word": [self._word, *self._patch("white")],
+            "fixation": [self._bar((arm, stroke), INK), self._bar((stroke, arm), INK), *self._patch("black")],
+            "message": [self._message, *self._patch("black")],
+        }
+        self._showing: Scene | None = None
+        self._grid_start = self.last_flip = local_clock()
+
+    def set_word(self, text: str) -> None:
+        self._word.text = text
+
+    def set_message(self, text: str) -> None:
+        self._message.text = text
+        self._showing = None
+
+    def flip(self, scene: Scene, on_flip: Callable[[float], object] | None = None) -> float:
+        """Show a scene on the next frame, call `on_flip` with that moment as soon as it is there, and return it."""
+        # A virtual display keeps its picture, and drawing it again in software would cost most of a core.
+        redraw = not (self.virtual and scene == self._showing)
+        if redraw:
+            self.draw(scene)
+        if self.paced:
+            time.sleep(self.period - (local_clock() - self._grid_start) % self.period)
+        if redraw:
+            self.window.callOnFlip(self._stamp, on_flip)
+            self.window.flip()
+        else:
+            self._stamp(on_flip)
+        self._showing = scene
+        return self.last_flip
+
+    def draw(self, scene: Scene) -> None:
+        for stimulus in self._scenes[scene]:
+            stimulus.draw()
+
+    def measure_refresh(self) -> Refresh:
+        """Measure the screen's own rate, by which durations are then counted."""
+        times = [self.flip("fixation") for _ in range(WARM_UP_FRAMES + MEASURED_FRAMES)]
+        refresh = Refresh.measure(times[WARM_UP_FRAMES:])
+        self.period = 1 / refresh.rate
+        return refresh
+
+    def warm_up(self, characters: str) -> None:
+        """Render each character once, unseen, since the first time is slow."""
+        self.set_word(characters)
+        self.draw("word")
+        self.window.clearBuffer()
+
+    def missing_glyphs(self, characters: Iterable[str]) -> list[str]:
+        face = self._word.glFont.face
+        return [character for character in characters if not character.isspace() and not face.get_char_index(character)]
+
+    def width_of(self, text: str) -> float:
+        """Return a text's width in pixels."""
+        return float(sum(self._word.glFont[character].advance[0] for character in text))
+
+    def degrees(self, pixels: float) -> float:
+        return math.degrees(2 * math.atan(pixels / self._pixels_per_cm / 2 / self._settings.distance_cm))
+
+    def close(self) -> None:
+        self.window.close()
+
+    def _stamp(self, on_flip: Callable[[float], object] | None) -> None:
+        now = local_clock()
+        if on_flip:
+            on_flip(now)
+        self.late_frames += max(round((now - self.last_flip) / self.period) - 1, 0)
+        self.last_flip = now
+
+    def _pixels(self, degrees: float) -> float:
+        return 2 * self._settings.distance_cm * math.tan(math.radians(degrees) / 2) * self._pixels_per_cm
+
+    def _text_box(self, letter_height: int, width: float) -> Any:
+        return _PlainText(
+            self.window,
+            "",
+            font=self._settings.font,
+            letterHeight=letter_height,
+            size=(width, self.size[1]),
+            color=INK,
+            alignment="center",
+            formattingSyntax="raw",
+            autoLog=False,
+        )
+
+    def _bar(self, size: tuple[float, float], colour: str, position: tuple[float, float] = (0, 0)) -> Any:
+        return visual.Rect(self.window, size=size, pos=position, fillColor=colour, lineColor=None, autoLog=False)
+
+    def _patch(self, colour: str) -> list[Any]:
+        if not (self._settings.photodiode or self._settings.photodiode_channel):
+            return []
+        side = PATCH_CM * self._pixels_per_cm
+        return [self._bar((side, side), colour, ((side - self.size[0]) / 2, (self.size[1] - side) / 2))]
+
+
+def _require_font(name: str) -> None:
+    if not allFonts.getFontsMatching(name, fallback=False):
+        hint = did_you_mean(name, map(os.fsdecode, allFonts.getFontFamilyNames()))
+        raise InputError(f'display.font "{name}" is not on this computer.{hint} Install it, or use Noto Sans.')
+
+
+def _open_window(settings: DisplaySettings, *, fullscreen: bool) -> Any:
+    import pyglet
+
+    count = len(pyglet.canvas.get_display().get_screens())
+    if fullscreen and settings.screen >= count:
+        raise InputError(
+            f"display.screen is {settings.screen}, but this computer has {count} screen(s), counted from 0. "
+            "Connect the participant's screen, or change the setting."
+        )
+    return visual.Window(
+        size=(800, 600),
+        fullscr=fullscreen,
+        screen=settings.screen if fullscreen else 0,
+        monitor=monitors.Monitor("n400lab", width=settings.width_cm, distance=settings.distance_cm),
+        units="pix",
+        color=BACKGROUND,
+        allowGUI=not fullscreen,
+        checkTiming=False,
+        title="n400lab" if fullscreen else "n400lab (simulated)",
+        autoLog=False,
+    )

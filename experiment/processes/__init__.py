@@ -1,0 +1,1 @@
+"""The presenter's helper processes: their supervisor, and the recorder."""

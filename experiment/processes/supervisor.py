@@ -1,0 +1,138 @@
+"""The presenter's watch over its companion, recorder and simulated amplifier, kept from a thread of its own."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+from experiment.companion.terminal import Terminal
+from experiment.presentation.event_log import EventLog
+from experiment.presentation.progress import Progress
+from experiment.processes.child import Child
+from experiment.streams.heartbeat import Beat, Listener
+from study.errors import InputError
+from study.sessions import Session
+from study.settings import Settings
+
+WATCH_SECONDS = 0.05
+HUNG_SECONDS = 60.0
+END_SECONDS = 5.0
+
+
+class Supervisor:
+    """Starts the helpers, restarts those that die or hang, and knows whether the EEG is being saved."""
+
+    def __init__(
+        self, study: Path, session: Session, settings: Settings, event_log: EventLog, progress: Progress
+    ) -> None:
+        self._event_log, self._progress, self._source = event_log, progress, settings.recording.source
+        roles = ["companion"]
+        if self._source == "builtin":
+            roles += ["recorder", "amplifier"] if session.info.mode == "simulated" else ["recorder"]
+        self._children = {role: Child(role, study, session, settings.lsl) for role in reversed(roles)}
+        self._listener = Listener(session.info.id, expected=1 + ("recorder" in roles))
+        self._heard = dict.fromkeys(("companion", "recorder"), 0.0)
+        self._answered: set[str] = set()
+        self._notes: deque[str] = deque()
+        self._terminal = Terminal()
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._watch, daemon=True)
+        self._thread.start()
+
+    def is_recording(self) -> bool:
+        """Say whether a recorder reports that it is saving this session's EEG. Having a listener proves nothing."""
+        if self._source == "builtin":
+            return self._own("recorder", lambda beat: beat["ready"])
+        return any(beat["ready"] for beat in self._listener.beats("recorder"))
+
+    def recorder_ready(self) -> bool:
+        return self._source != "builtin" or self.is_recording()
+
+    def needs_operator(self) -> bool:
+        """Say whether only a person can tell that the EEG is being saved."""
+        return self._source == "external" and not self.is_recording()
+
+    def trouble(self) -> str | None:
+        """Say why the session must wait, if it must."""
+        if self.recorder_ready():
+            return None
+        if self._own("recorder", bool):
+            return "No EEG is being saved. Check the amplifier, its battery and cable, and its LSL program."
+        return "The recorder is not answering, and is being started again."
+
+    def failure(self) -> InputError | None:
+        """Return the error to stop with, once the recorder or the amplifier has given up."""
+        for role, child in self._children.items():
+            if child.failure and role != "companion":
+                return InputError(f"The {role} stopped: {child.failure}")
+        return None
+
+    def companion_settled(self, patience: float) -> bool:
+        """Say whether the companion listens, or is not worth waiting for."""
+        companion = self._children["companion"]
+        hopeless = companion.starts > 1 or bool(companion.failure) or time.monotonic() - companion.started > patience
+        return hopeless or self._own("companion", lambda beat: beat["ready"])
+
+    def companion_has(self, seq: int) -> bool:
+        """Say whether surprise.tsv is up to date with that record, or never will be."""
+        return bool(self._children["companion"].failure) or self._own("companion", lambda beat: beat["seq"] >= seq)
+
+    def take_notes(self) -> list[str]:
+        """Return what has happened to the helpers since the last call."""
+        return [self._notes.popleft() for _ in range(len(self._notes))]
+
+    def close(self) -> None:
+        """Wait until every listener has the last marker, then stop the helpers; the amplifier goes last."""
+        deadline = time.monotonic() + END_SECONDS
+        while self._someone_is_behind() and time.monotonic() < deadline:
+            time.sleep(WATCH_SECONDS)
+        self._stop.set()
+        self._thread.join()
+        self._listener.close()
+        self._terminal.close()
+        amplifier = self._children.pop("amplifier", None)
+        for group in (self._children.values(), [amplifier] if amplifier else []):
+            for child in group:
+                child.ask_to_stop()
+            for child in group:
+                child.wait()
+
+    def _someone_is_behind(self) -> bool:
+        beats = self._listener.beats("recorder") + self._listener.beats("companion")
+        return any(0 <= beat["seq"] < self._event_log.last_seq for beat in beats)
+
+    def _own(self, role: str, test: Callable[[Beat], bool]) -> bool:
+        return self._children[role].alive and any(beat["own"] and test(beat) for beat in self._listener.beats(role))
+
+    def _watch(self) -> None:
+        while not self._stop.wait(WATCH_SECONDS):
+            for beat in self._listener.beats("companion"):
+                if (request := beat.get("wants_history")) and request not in self._answered:
+                    self._answered.add(request)
+                    self._event_log.send_history()
+                if beat["own"] and beat.get("page"):
+                    self._terminal.say_once(f"The operator's page: {beat['page']}")
+            for child in self._children.values():
+                self._look_after(child)
+            recording = {True: ", recording", False: ", NOT RECORDING" if self._source == "builtin" else ""}
+            self._terminal.show_status(self._progress, recording[self.is_recording()])
+
+    def _look_after(self, child: Child) -> None:
+        now = time.monotonic()
+        if child.role == "amplifier" or self._own(child.role, bool):
+            self._heard[child.role] = now
+        elif now - max(self._heard[child.role], child.started) > HUNG_SECONDS:
+            child.kill()
+        had_failed = child.failure
+        try:
+            if (code := child.restart_if_dead()) is not None:
+                self._note(f"The {child.role} died (exit code {code}), and was started again.")
+        except OSError as error:
+            child.failure = str(error)
+        if child.failure and not had_failed:
+            self._note(f"The {child.role} stopped: {child.failure}")
+
+    def _note(self, text: str) -> None:
+        self._notes.append(text)
+        self._terminal.say(text)

@@ -1,0 +1,1 @@
+"""Simulated participants, amplifiers and whole sessions."""

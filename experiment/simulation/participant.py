@@ -1,0 +1,144 @@
+"""A simulated participant in an EEG cap, for `run --simulate` and `simulate`."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from experiment.simulation.eeg import Cap, SimulatedEeg, pink_noise, replayed
+from model.learners.registry import load_learners
+from model.learners.regressors import require_measure, session_regressors
+from study.arrays import Floats, Samples
+from study.channels import is_average
+from study.errors import InputError
+from study.settings import Settings
+
+HIT_RATE, FALSE_ALARM_RATE = 0.95, 0.01
+MEDIAN_RESPONSE_SECONDS = 0.6
+BLINK_GAINS = (1.0, -0.6, 0.15, 0.15)  # above, below and beside the eyes
+BACKGROUND_FOR_NOISE = 1.24  # the size of 1/f noise that gives amplitudes of SD 1 in the default ROI and window
+OWN_NOISE = 0.2  # the size of each electrode's own noise, against the background's
+CHANNEL_ORDER = (
+    "Fz Cz Pz Oz Fp1 Fp2 F3 F4 C3 C4 P3 P4 O1 O2 F7 F8 T7 T8 P7 P8 CP1 CP2 CP5 CP6 FC5 FC6 CPz PO3 PO4 AF3 AF4"
+)
+
+
+class SimulatedParticipant:
+    """What a made-up person does in each trial of a plan. The same arguments give the same person in any process.
+
+    `amplitudes[trial - 1]` is a trial's N400 in µV, to pass to `SimulatedEeg.add_word`. `response_times[trial - 1]`
+    is when the key is pressed, always within the trial, or NaN where it is not.
+    """
+
+    def __init__(
+        self, study: Path, settings: Settings, plan: pd.DataFrame, categories: Sequence[str], seed: int
+    ) -> None:
+        self._study, self._settings, self._seed = study, settings, seed
+        rng, simulation = np.random.default_rng([seed, 0]), settings.simulation
+        # A word's own effect follows from its spelling, so that it is the same in every participant.
+        by_text = {text: np.random.default_rng(zlib.crc32(text.encode())).normal() for text in plan.text.unique()}
+        self.amplitudes: Floats = (
+            simulation.slope * self._scaled_measure(plan, categories)
+            + simulation.item_sd * plan.text.map(by_text).to_numpy()
+            + simulation.subject_sd * rng.normal()
+        )
+        presses = rng.random(len(plan)) < np.where(plan.kind == "nonword", HIT_RATE, FALSE_ALARM_RATE)
+        times = MEDIAN_RESPONSE_SECONDS * rng.lognormal(0, 0.2, len(plan))
+        latest = 0.6 * (settings.timing.word + plan.isi.to_numpy())
+        self.response_times: Floats = np.where(presses, np.minimum(times, latest), np.nan)
+
+    def eeg(self, *, segment: int = 1) -> tuple[dict[str, str], SimulatedEeg]:
+        """Return each channel's name and type ("EEG" or "EOG"), and an EEG with no words in it yet.
+
+        Each `segment` of a session has a background of its own.
+        """
+        settings, rng = self._settings, np.random.default_rng([self._seed, segment])
+        reference, eog = list(settings.preprocessing.reference), list(settings.preprocessing.eog)
+        averaged = is_average(reference)
+        reference = [] if averaged else reference
+        places = _scalp_places()
+        roi = [name for name in settings.analysis.roi if name not in reference + eog]
+        others = [name for name in [*CHANNEL_ORDER.split(), *places] if name not in reference + eog]
+        scalp = list(dict.fromkeys(roi + others))[: max(settings.simulation.channels, len(roi))]
+        where = np.array([places.get(name, places["FCz"]) for name in scalp])
+        channels = dict.fromkeys(scalp + reference, "EEG") | dict.fromkeys(eog, "EOG")
+
+        def on_scalp(gains: Floats) -> Floats:
+            return np.pad(gains, [(0, 0)] * (gains.ndim - 1) + [(0, len(channels) - len(scalp))])
+
+        n400 = _nearness(where, places["FCz"], 0.8)
+        n400 -= averaged * n400.mean()
+        blink = on_scalp(0.75 * _nearness(where, places["Fpz"], 0.65))
+        blink[len(channels) - len(eog) :] = np.resize(BLINK_GAINS, len(eog))[::-1]
+        background, shared, size = self._background(where, len(channels), rng)
+        cap = Cap(
+            n400=on_scalp(n400 / n400[: len(roi) or None].mean()),
+            visual=on_scalp(_nearness(where, places["POz"], 1.1)),
+            blink=blink,
+            mixing=np.vstack([on_scalp(shared), OWN_NOISE * size * np.eye(len(channels))]),
+        )
+        simulation = settings.simulation
+        return channels, SimulatedEeg(
+            cap,
+            background,
+            rate=simulation.sampling_rate,
+            window=settings.analysis.window,
+            blinks_per_minute=simulation.blinks_per_minute,
+            rng=rng,
+        )
+
+    def _scaled_measure(self, plan: pd.DataFrame, categories: Sequence[str]) -> Floats:
+        """Return the planted regressor, from 0 to 1; 0 on the trials that learners skip."""
+        simulation, model = self._settings.simulation, self._settings.model
+        learners = load_learners(self._study, model)
+        require_measure(self._study, learners, simulation.measure)
+        measure = session_regressors(plan, categories, learners, simulation.tau or model.tau)[simulation.measure]
+        return ((measure - measure.min()) / (measure.max() - measure.min())).fillna(0).to_numpy()
+
+    def _background(
+        self, where: Floats, channels: int, rng: np.random.Generator
+    ) -> tuple[Iterator[Samples], Floats, float]:
+        """Return the sources (those that the scalp shares, then each channel's own), the former's gains, and a size."""
+        simulation = self._settings.simulation
+        rate = simulation.sampling_rate
+        if simulation.background is None:
+            sources = where[:: 1 + len(where) // 16]
+            shared = np.array([_nearness(where, source, 0.8) for source in sources])
+            size = BACKGROUND_FOR_NOISE * simulation.noise
+            shared *= size * np.sqrt(1 - OWN_NOISE**2) / np.linalg.norm(shared, axis=0)
+            return pink_noise(len(sources) + channels, rate, rng), shared, size
+        recording, sources = _read_background(self._study / simulation.background, rate)
+        shared = np.array([_nearness(where, source, 0.25) for source in sources])
+        blocks = zip(replayed(recording, rate, rng), pink_noise(channels, rate, rng), strict=True)
+        return map(np.hstack, blocks), shared / shared.sum(axis=0), float(recording.std())
+
+
+def _nearness(places: Floats, centre: Floats, width: float) -> Floats:
+    return np.exp(-0.5 * ((places - centre) ** 2).sum(axis=-1) / width**2)
+
+
+def _scalp_places() -> dict[str, Floats]:
+    """Return the 64 places of the extended 10-20 system, on the unit sphere."""
+    from mne.channels import make_standard_montage
+
+    return dict(make_standard_montage("biosemi64", head_size=1).get_positions()["ch_pos"])
+
+
+def _read_background(path: Path, rate: int) -> tuple[Samples, Floats]:
+    """Return a real recording's scalp channels in µV at `rate`, and their places."""
+    import mne
+
+    mend = "Name an EEG file with channels such as Fz and Cz in simulation.background."
+    try:
+        raw = mne.io.read_raw(path, verbose="error")
+    except Exception as error:  # each of MNE's readers fails in its own way
+        raise InputError(f"{path} cannot be read as a recording ({error}). {mend}") from None
+    places = {name.casefold(): place for name, place in _scalp_places().items()}
+    known = {name: places[label] for name in raw.ch_names if (label := name.casefold().removeprefix("eeg ")) in places}
+    if not known:
+        raise InputError(f"{path} has no channel of the 10-20 system. {mend}")
+    raw.pick(list(known)).crop(0, min(raw.times[-1], 600)).load_data(verbose="error").resample(rate, verbose="error")
+    samples = 1e6 * raw.get_data().T
+    return (samples - samples.mean(axis=0)).astype(np.float32), np.array(list(known.values()))

@@ -1,0 +1,135 @@
+"""Whole simulated sessions, with logs and recordings, and no window."""
+
+import itertools
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from experiment.simulation.eeg import SimulatedEeg
+from experiment.simulation.participant import SimulatedParticipant
+from experiment.simulation.simulated_files import WRITERS, SimulatedRecording
+from stimuli.lists.word_lists import load_lists
+from stimuli.planning import make_plan
+from study.arrays import Samples
+from study.errors import InputError
+from study.log import LOG_FORMAT, Record, append_records, plan_rows
+from study.plans import read_plan
+from study.reporting import progress
+from study.sessions import Session, create_session, find_session
+from study.settings import Settings, load_settings, with_options
+
+REFRESH_RATE = 60
+MARGIN_SECONDS = 3  # of EEG before each block and after the last
+MAX_SUBJECTS = 2000
+MAX_VALUES_IN_MEMORY, MAX_VALUES = 250e6, 5e9  # only XDF is written piece by piece
+
+
+def simulate(
+    study: Path,
+    *,
+    subjects: int = 1,
+    seed: int = 1,
+    tau: float | None = None,
+    slope: float | None = None,
+    format: str = "fif",
+    plan: Path | None = None,
+) -> list[Session]:
+    """Add simulated sessions to a study, for the first free IDs among sim01, sim02, ...
+
+    `tau` and `slope` take the place of the `simulation` settings. `format` is fif, bdf, xdf or vhdr.
+    Each subject gets a plan of their own, unless `plan` names one for all.
+    """
+    study, suffix = Path(study), "." + format.lower().removeprefix(".")
+    settings = with_options(load_settings(study), "simulation", tau=tau, slope=slope)
+    if suffix not in WRITERS:
+        raise InputError(f'--format "{format}" is unknown. Use one of: {", ".join(s[1:] for s in WRITERS)}.')
+    if not 1 <= subjects <= MAX_SUBJECTS or seed < 0:
+        raise InputError(f"--subjects must be from 1 to {MAX_SUBJECTS:,}, and --seed must not be negative.")
+    given = read_plan(Path(plan)) if plan else None
+    free = (n for n in itertools.count(1) if not find_session(study, _subject(n), 1, "simulated"))
+    return [
+        _simulate_session(study, settings, _subject(number), _seed_of(seed, number), given, suffix)
+        for number in progress(list(itertools.islice(free, subjects)), "Simulating sessions")
+    ]
+
+
+def _subject(number: int) -> str:
+    return f"sim{number:02d}"
+
+
+def _seed_of(seed: int, number: int) -> int:
+    return int(np.random.default_rng([seed, number]).integers(2**31))
+
+
+def _simulate_session(
+    study: Path, settings: Settings, subject: str, seed: int, plan: pd.DataFrame | None, suffix: str
+) -> Session:
+    categories = load_lists(study, settings.stimuli).categories if plan is None else ()
+    plan = make_plan(study, settings, seed) if plan is None else plan
+    session = create_session(
+        study, subject, 1, "simulated", settings=settings, plan=plan, seed=seed, categories=categories
+    )
+    try:
+        participant = SimulatedParticipant(study, settings, plan, session.info.categories, seed)
+        records = list(_records(session, settings, plan, participant))
+        channels, eeg = participant.eeg()
+        _require_room(len(channels) * eeg.rate * records[-1]["time"], suffix)
+        pieces = _pieces(eeg, records, participant, settings.display.lag)
+        recording = SimulatedRecording(session.info.id, channels, eeg.rate, pieces, records)
+        WRITERS[suffix](session.new_recording_path(suffix), recording)
+        append_records(session.log_path, records)
+        session.write_events()
+    except BaseException:
+        shutil.rmtree(session.folder)  # half a made-up session is of use to no one
+        raise
+    return session
+
+
+def _require_room(values: float, suffix: str) -> None:
+    limit = MAX_VALUES if suffix == ".xdf" else MAX_VALUES_IN_MEMORY
+    if values > limit:
+        raise InputError(
+            f"A recording would hold {values / 1e6:,.0f} million values, and the limit for {suffix} is "
+            f"{limit / 1e6:,.0f} million. Lower simulation.channels or simulation.sampling_rate"
+            f"{', or add --format xdf' * (values <= MAX_VALUES)}."
+        )
+
+
+def _records(
+    session: Session, settings: Settings, plan: pd.DataFrame, participant: SimulatedParticipant
+) -> Iterator[Record]:
+    """Yield the log that a presenter would write on a faultless screen, on a clock that starts with the EEG."""
+    yield {"type": "start", "format": LOG_FORMAT, "time": 0.0, "wall_time": time.time(), "refresh_rate": REFRESH_RATE}
+    frame, block, word_frames = 0, None, _frames(settings.timing.word)
+    for row, response in zip(plan_rows(plan), participant.response_times, strict=True):
+        frame += MARGIN_SECONDS * REFRESH_RATE * (row["block"] != block)
+        yield {"type": "stimulus", "time": frame / REFRESH_RATE, **row, "code": session.code(row)}
+        frame, block = frame + word_frames + _frames(row["isi"]), row["block"]
+        yield {
+            "type": "trial_end",
+            "time": frame / REFRESH_RATE,
+            "trial": row["trial"],
+            "duration": word_frames / REFRESH_RATE,
+            "response_time": None if np.isnan(response) else float(response),
+            "late_frames": 0,
+        }
+    yield {"type": "end", "time": frame / REFRESH_RATE, "reason": "completed"}
+
+
+def _frames(seconds: float) -> int:
+    return max(1, round(seconds * REFRESH_RATE))
+
+
+def _pieces(
+    eeg: SimulatedEeg, records: list[Record], participant: SimulatedParticipant, lag: float
+) -> Iterator[Samples]:
+    """Yield the session's EEG, which ends on a whole second as BDF needs."""
+    for record in records:
+        if record["type"] == "stimulus":
+            yield eeg.read(int(record["time"] * eeg.rate) - eeg.samples_read)
+            eeg.add_word(record["time"] + lag, participant.amplitudes[record["trial"] - 1])
+    yield eeg.read(int(records[-1]["time"] + MARGIN_SECONDS) * eeg.rate - eeg.samples_read)

@@ -1,0 +1,1 @@
+"""Lab Streaming Layer: finding, describing and reading streams."""

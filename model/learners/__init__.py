@@ -1,0 +1,1 @@
+"""Learners, which turn a stream of words into regressors."""

@@ -1,0 +1,56 @@
+"""The paper's learner: a Dirichlet belief about the next word's category, with forgetting."""
+
+import math
+from types import MappingProxyType
+
+import numpy as np
+
+from model.learners.beliefs import Dirichlet, decayed_sums
+from model.learners.learner import UNKNOWN, Words
+from study.arrays import Floats
+
+
+class CategoricalLearner:
+    """Counts categories, forgetting each count by exp(-1/tau) a word. The prior is never forgotten."""
+
+    measures = MappingProxyType(
+        {
+            "bayesian_surprise": True,
+            "prediction_error": True,
+            "confidence_corrected_surprise": True,
+            "category_switch": False,
+        }
+    )
+
+    def __init__(self, *, tau: float, prior: float) -> None:
+        self.prior = prior
+        self.reset(tau)
+
+    def reset(self, tau: float) -> None:
+        self.tau = tau
+        self.counts: Floats | float = 0.0
+        self.last_category = UNKNOWN
+
+    def observe(self, words: Words) -> dict[str, Floats]:
+        seen = words.category[:, None] == np.arange(words.n_categories)
+        counts = decayed_sums(self.counts, seen, self.tau)
+        belief = Dirichlet(self.prior + counts)
+        categories = np.concatenate([[self.last_category], words.category])
+        self.counts, self.last_category = counts[-1], categories[-1]
+        # A flat belief that has seen this word alone is Dir(1 + seen), whose Beta function is 1 / K!.
+        naive_log_beta = -math.lgamma(words.n_categories + 1)
+        values = np.array(
+            [
+                belief.successive_divergences(),
+                np.log(belief.total[:-1] / belief.alpha[np.arange(len(words)), words.category]),
+                belief.divergence_to(1.0 + seen, naive_log_beta),
+                categories[1:] != categories[:-1],
+            ]
+        )
+        values[:, words.category == UNKNOWN] = np.nan
+        return dict(zip(self.measures, values, strict=True))
+
+    def beliefs(self, n_categories: int) -> Floats:
+        """Return the probability that the learner now gives to each category."""
+        alpha = np.full(n_categories, self.prior) + self.counts
+        return alpha / alpha.sum()

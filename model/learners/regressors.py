@@ -1,0 +1,55 @@
+"""From rows of trials to the learners' regressors."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from model.learners.learner import Learner, Words
+from study.arrays import Floats
+from study.errors import InputError, did_you_mean
+from study.plans import PRACTICE_BLOCK
+from study.settings import CONFIG_NAME
+
+
+def is_learned(kind: Any, block: Any) -> Any:
+    """Say, for one trial or for columns of them, whether learners see it: not non-words, and not practice."""
+    return (kind != "nonword") & (block != PRACTICE_BLOCK)
+
+
+def require_measure(study: Path, learners: Iterable[Learner], name: str) -> None:
+    """Refuse a `simulation.measure` that no learner gives."""
+    known = [measure for learner in learners for measure in learner.measures]
+    if name not in known:
+        hint = did_you_mean(name, known) or f" Use one of: {', '.join(known)}."
+        raise InputError(f'{study / CONFIG_NAME}: no learner gives the simulation.measure "{name}".{hint}')
+
+
+def words_of(trials: pd.DataFrame, categories: Sequence[str]) -> Words:
+    """Return one session's learned trials (`text`, `category`, `position`) in the form that learners take."""
+    return Words(
+        text=trials["text"].to_numpy(dtype=object),
+        category=pd.Index(categories).get_indexer(trials["category"]),
+        position=trials["position"].fillna(0).to_numpy(dtype=np.intp),
+        n_categories=len(categories),
+    )
+
+
+def observe_session(learners: Iterable[Learner], words: Words, tau: float) -> dict[str, Floats]:
+    """Return every measure for a whole session's words, from a fresh start."""
+    measures: dict[str, Floats] = {}
+    for learner in learners:
+        learner.reset(tau)
+        measures |= learner.observe(words)
+    return measures
+
+
+def session_regressors(
+    trials: pd.DataFrame, categories: Sequence[str], learners: Iterable[Learner], tau: float
+) -> pd.DataFrame:
+    """Return the unscaled regressors for a plan or a session's events; NaN on rows that learners skip."""
+    learned = trials[is_learned(trials["kind"], trials["block"])]
+    measures = observe_session(learners, words_of(learned, categories), tau)
+    return pd.DataFrame(measures, index=learned.index).reindex(trials.index)

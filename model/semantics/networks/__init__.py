@@ -1,0 +1,1 @@
+"""Microlanguages, and the recurrent network that learns to understand them."""

@@ -1,0 +1,1 @@
+"""Microworlds: their logic, and the situation space that is sampled from them."""

@@ -1,0 +1,1 @@
+"""Word lists: reading them, measuring their words, and mending them."""

@@ -1,0 +1,74 @@
+"""The properties of words on which categories should not differ, and the test of whether they do."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc
+
+from stimuli.lists.lexicon import Lexicon
+from stimuli.lists.word_lists import Listed, Problem
+from study.errors import InputError
+from study.formats.tables import MISSING_NUMBERS
+
+LEXICAL = ("length", "frequency", "coltheart", "levenshtein")
+
+
+@dataclass(frozen=True)
+class Anova:
+    """A one-way ANOVA over categories. F is None where no category varies within itself, and p too if none differ."""
+
+    F: float | None
+    p: float | None
+    df: tuple[int, int]
+    eta_squared: float | None
+    omega_squared: float | None
+    means: dict[str, float]
+
+
+def measure_words(words: Listed, lexicon: Lexicon | None) -> tuple[pd.DataFrame, list[Problem]]:
+    """Return each sound word's length, lexical measures and own numbers, and any columns that could not be read.
+
+    A column of the user's that has the name of one of ours keeps it, and ours gets the prefix "computed_".
+    """
+    texts = words.sound().text
+    ours = texts.str.len().astype(float).to_frame("length")
+    ours = ours.join(lexicon.measure(texts)) if lexicon else ours
+    own, problems = _own_numbers(words)
+    ours = ours.rename(columns={name: f"computed_{name}" for name in own})
+    return ours.join(own).dropna(axis=1, how="all"), problems
+
+
+def anova(values: pd.Series, category: pd.Series) -> Anova:
+    """Test whether categories differ in a variable. Words without a value are left out."""
+    values = values.dropna()
+    groups = values.groupby(category)
+    within = float(((values - groups.transform("mean")) ** 2).sum())
+    between = float(((groups.transform("mean") - values.mean()) ** 2).sum())
+    df, means = (groups.ngroups - 1, len(values) - groups.ngroups), groups.mean().to_dict()
+    if min(df) < 1 or values.nunique() == 1 or not 0 < within + between < np.inf:
+        return Anova(None, None, df, None, None, means)
+    if within < 1e-20 * between:
+        return Anova(None, 0.0, df, 1.0, 1.0, means)
+    noise = within / df[1]
+    ratio = between / df[0] / noise
+    omega_squared = max((between - df[0] * noise) / (between + within + noise), 0)
+    return Anova(ratio, float(fdtrc(*df, ratio)), df, between / (between + within), omega_squared, means)
+
+
+def _own_numbers(words: Listed) -> tuple[pd.DataFrame, list[Problem]]:
+    """Read the further columns in which most cells are numbers."""
+    table, numbers, problems = words.table, {}, []
+    for name in table.cells.columns.difference(["word", "category"], sort=False):
+        cells = table.text(name)
+        filled = cells[~cells.str.lower().isin(MISSING_NUMBERS)]
+        if 2 * filled.str.fullmatch(r"[-+−]?[\d.,]*\d([eE][-+]?\d+)?").sum() <= len(filled):
+            continue
+        try:
+            numbers[name] = pd.Series(table.numbers(name), index=cells.index)
+        except InputError as error:
+            row = int(re.findall(r", row (\d+): ", str(error))[0])
+            message = f"{words.path.name}{str(error).removeprefix(str(words.path))} The column was not tested."
+            problems.append(Problem("not_a_number", table.text("word")[row], message, words.path.name, row))
+    return pd.DataFrame(numbers, index=words.items.index), problems

@@ -1,0 +1,186 @@
+"""A recount of a finished plan against its design. It knows nothing of how the plan was made."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from stimuli.lists.word_lists import StimulusLists
+from stimuli.planning.information import PAPER, Information, information
+from study.plans import PRACTICE_BLOCK
+from study.settings import Settings
+from study.settings.design import DesignSettings
+
+Verdict = Literal["exact", "holds", "near", "note", "BROKEN"]
+NEAR = "near: these numbers gave no exact balance, so the plan is as even as could be found."
+
+
+@dataclass(frozen=True)
+class Check:
+    """One rule: a balance is `exact` or `near`; a limit `holds`, is `BROKEN`, or has a `note` on why it cannot."""
+
+    rule: str
+    verdict: Verdict
+    found: str
+
+
+@dataclass(frozen=True)
+class Audit:
+    """What a plan holds. `minutes` includes practice and leaves out breaks."""
+
+    checks: list[Check]
+    trials: int
+    minutes: float
+    return_rate: float
+    information: Information
+    against_paper: dict[str, float]
+    """Each kind of information as a multiple of that in the paper's lists; empty where the learners differ."""
+
+    @property
+    def passed(self) -> bool:
+        return all(check.verdict != "BROKEN" for check in self.checks)
+
+    def describe_information(self) -> list[str]:
+        return [
+            f"Information {name}: {getattr(self.information, goal):.2e} a word"
+            + (f", {self.against_paper[goal]:.2f} times the paper's" if self.against_paper else "")
+            for goal, name in [("tau", "on tau"), ("models", "against the switch model")]
+        ]
+
+    def __str__(self) -> str:
+        lines = [f"{self.trials:,} trials, {self.minutes:.0f} minutes without breaks"]
+        lines += [f"  {check.verdict:<6} {check.rule}: {check.found}" for check in self.checks]
+        lines += [NEAR] * any(check.verdict == "near" for check in self.checks)
+        return "\n".join(lines + self.describe_information())
+
+
+def audit_plan(plan: pd.DataFrame, lists: StimulusLists, settings: Settings) -> Audit:
+    """Recount a plan. Runs are found from where the category changes, so its own labels are checked too."""
+    design, model = settings.design, settings.model
+    main = plan[plan.block != PRACTICE_BLOCK]
+    words = main[main.kind == "word"]
+    words = words.assign(stretch=(words.category != words.category.shift()).cumsum())
+    by_run = words.groupby("stretch")
+    words = words.assign(place=by_run.cumcount() + 1, length=by_run.text.transform("size"))
+    runs = words[words.place == 1]
+    returned = runs.category.to_numpy()[2:] == runs.category.to_numpy()[:-2]
+    rate = float(returned.mean()) if len(returned) else 0.0
+    checks = [
+        *_word_checks(words, lists, design),
+        *_run_checks(words, runs, lists, design),
+        _return_check(rate, len(lists.words), design),
+        *_block_checks(words, design),
+        *_catch_checks(main, words, design),
+        *_other_checks(plan, lists, settings),
+    ]
+    category = pd.Index(lists.categories).get_indexer(words.category)
+    found = information(category, np.full(len(lists.words), model.prior), model.tau)
+    like_paper = (len(lists.words), model.tau, model.prior) == (10, 3, 1)
+    against_paper = {goal: getattr(found, goal) / value for goal, value in PAPER.items() if like_paper}
+    minutes = float((plan.isi + settings.timing.word).sum() / 60)
+    return Audit(checks, len(plan), minutes, rate, found, against_paper)
+
+
+def _word_checks(words: pd.DataFrame, lists: StimulusLists, design: DesignSettings) -> Iterator[Check]:
+    listed = pd.MultiIndex.from_tuples([(name, text) for name, texts in lists.words.items() for text in texts])
+    item = listed.get_indexer(pd.MultiIndex.from_frame(words[["category", "text"]]))
+    yield _never("Words that are not in their category's list", int((item < 0).sum()))
+
+    def counts(chosen: pd.Series) -> np.ndarray:
+        return np.bincount(item[chosen.to_numpy() & (item >= 0)], minlength=len(listed))
+
+    def spread(counts: np.ndarray) -> int:
+        """Return the largest difference between two words of one category."""
+        edges = np.cumsum([len(texts) for texts in lists.words.values()])[:-1]
+        return max(int(np.ptp(part)) for part in np.split(counts, edges))
+
+    shown = counts(words.place > 0)
+    extra = set(shown - design.repetitions)
+    verdict: Verdict = "exact" if extra == {0} else "near" if extra <= {0, 1} else "BROKEN"
+    why = "; the run lengths do not add up to the repetitions" * (verdict == "near")
+    yield Check("Showings of each word", verdict, _span(shown) + why)
+    places = [counts(words.place == place) for place in range(1, words.place.max() + 1)]
+    yield _balance("Each word at position 1, 2, 3...", max(map(spread, places)), ", ".join(map(_span, places)))
+    for rule, progress in [("deviant", places[0]), ("standard", counts(words.place == words.length))]:
+        yield _balance(f"Each word as {rule}", spread(progress), _span(progress))
+    yield _never("Words repeated within a run", int(words.duplicated(["stretch", "text"]).sum()))
+
+
+def _run_checks(
+    words: pd.DataFrame, runs: pd.DataFrame, lists: StimulusLists, design: DesignSettings
+) -> Iterator[Check]:
+    mislabelled = (words.position != words.place) | ((words.run.diff() != 0).fillna(True) != (words.place == 1))
+    yield _never("Words whose run or position is mislabelled", int(mislabelled.fillna(True).sum()))
+    yield _never("Runs of another length than asked for", int((~runs.length.isin(design.run_lengths)).sum()))
+    asked = pd.Series(design.run_lengths).value_counts()
+    table = runs.groupby(["category", "length"]).size().unstack(fill_value=0).reindex(columns=asked.index, fill_value=0)
+    spread = np.ptp((table / asked).to_numpy(), axis=1).max()
+    yield _balance("Runs of each length in each category", spread, f"{_span(table.to_numpy())} ({len(runs)} runs)")
+    category, count = pd.Index(lists.categories).get_indexer(runs.category), len(lists.words)
+    pairs = np.zeros((count, count), dtype=int)
+    np.add.at(pairs, (category[:-1], category[1:]), 1)
+    others = pairs[~np.eye(count, dtype=bool)]
+    why = ", more for larger categories" * (len(set(map(len, lists.words.values()))) > 1)
+    yield _balance("Times that one category follows another", np.ptp(others), _span(others) + why)
+
+
+def _return_check(rate: float, categories: int, design: DesignSettings) -> Check:
+    rule = "Returns to the category before last"
+    found = f"{rate:.1%} of runs (cap {design.return_cap:.0%}, chance {1 / (categories - 1):.0%})"
+    if rate <= design.return_cap + 1e-9:
+        return Check(rule, "holds", found)
+    if design.max_return_rate is None:
+        return Check(rule, "note", f"{found}; these {categories} categories gave no balanced order within the cap")
+    return Check(rule, "BROKEN", found)
+
+
+def _block_checks(words: pd.DataFrame, design: DesignSettings) -> Iterator[Check]:
+    sizes = words.groupby("block").size()
+    rule, found = "Words in each block", f"{_span(sizes.to_numpy())} ({len(sizes)} blocks)"
+    in_order = words.block.is_monotonic_increasing and list(sizes.index) == list(range(1, design.blocks + 1))
+    yield _balance(rule, np.ptp(sizes), found) if in_order else Check(rule, "BROKEN", found)
+    yield _never("Runs cut by a break", int(((words.block != words.block.shift()) & (words.place > 1)).sum()))
+
+
+def _catch_checks(main: pd.DataFrame, words: pd.DataFrame, design: DesignSettings) -> Iterator[Check]:
+    catch = (main.kind == "nonword").to_numpy()
+    yield _limit("Non-words", catch.sum() == design.catch_trials, str(catch.sum()))
+    if not catch.any():
+        return
+    shortest, longest = design.catch_gap
+    gaps = np.diff(np.flatnonzero(catch), prepend=-1) - 1
+    yield _limit("Words before each non-word", shortest <= gaps.min() and gaps.max() <= longest, _span(gaps))
+    standard = (words.place == words.length).reindex(main.index, fill_value=False).to_numpy()
+    yield _never("Non-words beside a standard", int((catch[1:] & standard[:-1] | catch[:-1] & standard[1:]).sum()))
+    if (tail := int(catch[::-1].argmax())) > longest:
+        mend = "for a task that lasts to the end, raise design.catch_trials or the upper design.catch_gap"
+        yield Check("Words after the last non-word", "note", f"{tail}; {mend}")
+
+
+def _other_checks(plan: pd.DataFrame, lists: StimulusLists, settings: Settings) -> Iterator[Check]:
+    shown = plan.text[plan.kind == "nonword"].value_counts()
+    if len(shown) and shown.max() > 1:
+        found = f"{_span(shown.to_numpy())}; {shown.sum()} are needed and the list has {len(lists.nonwords)}"
+        yield Check("Showings of each non-word", "note" if shown.sum() > len(lists.nonwords) else "BROKEN", found)
+    practice = int((plan.block == PRACTICE_BLOCK).sum())
+    yield _limit("Practice trials", practice == settings.design.practice_trials, str(practice))
+    found = f"{plan.isi.min():.3f} to {plan.isi.max():.3f} s"
+    yield _limit("Fixation", plan.isi.between(*settings.timing.isi).all(), found)
+
+
+def _balance(rule: str, spread: float, found: str) -> Check:
+    return Check(rule, "near" if spread else "exact", found)
+
+
+def _limit(rule: str, holds: bool, found: str) -> Check:
+    return Check(rule, "holds" if holds else "BROKEN", found)
+
+
+def _never(rule: str, count: int) -> Check:
+    return _limit(rule, not count, str(count or "none"))
+
+
+def _span(counts: np.ndarray) -> str:
+    return str(counts.min()) if counts.min() == counts.max() else f"{counts.min()} to {counts.max()}"

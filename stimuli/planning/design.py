@@ -1,0 +1,79 @@
+"""`n400lab design`: a plan, its audit, and what optimising it changed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from stimuli.lists.word_lists import load_lists
+from stimuli.planning import plan_from_lists
+from stimuli.planning.audit import Audit, audit_plan
+from study.errors import InputError
+from study.formats.tables import write_table
+from study.options import require_unused, settings_with
+from study.plans import read_plan
+
+
+@dataclass(frozen=True)
+class Design:
+    """A plan and its audit. An optimised one also has the audit of the `plain` plan with the same seed."""
+
+    plan: pd.DataFrame
+    audit: Audit
+    plain: Audit | None
+
+    def __str__(self) -> str:
+        if not self.plain:
+            return str(self.audit)
+        before, after = self.plain.information, self.audit.information
+        changes = [
+            _change("information on tau", before.tau, after.tau),
+            _change("information against the switch model", before.models, after.models),
+            _change("variance of surprise, and so the power to find an effect", before.surprise, after.surprise),
+            f"  returns, which a participant could learn: {self.plain.return_rate:.1%} to {self.audit.return_rate:.1%}",
+        ]
+        return "\n".join([str(self.audit), "What optimising gains and gives up, against a plain plan:", *changes])
+
+
+def design_study(
+    study: Path,
+    *,
+    seed: int = 1,
+    out: Path | None = None,
+    optimize: str | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> Design:
+    """Make and audit the plan that `run` would make with this seed, and write it to `out` if that is given.
+
+    `optimize` is "tau" or "models". `out` may replace an earlier plan, but no other file and no session's plan.
+    """
+    study = Path(study)
+    settings = settings_with(study, columns=columns, optimize=optimize)
+    if out and not _is_replaceable(Path(out)):
+        require_unused(Path(out))
+    lists = load_lists(study, settings.stimuli)
+    plan = plan_from_lists(lists, settings, seed)
+    audit = audit_plan(plan, lists, settings)
+    if not audit.passed:
+        raise RuntimeError(f"The plan failed its audit, which is a fault in n400lab. Please report it.\n{audit}")
+    if out:
+        write_table(Path(out), plan)
+    if not settings.design.optimize:
+        return Design(plan, audit, None)
+    plain = settings.model_copy(update={"design": settings.design.model_copy(update={"optimize": None})})
+    return Design(plan, audit, audit_plan(plan_from_lists(lists, plain, seed), lists, plain))
+
+
+def _is_replaceable(path: Path) -> bool:
+    """Say whether a file is empty or a plan, and no part of a session."""
+    if not path.is_file() or path.resolve().with_name("session.json").exists():
+        return False
+    try:
+        return not path.stat().st_size or not read_plan(path).empty
+    except InputError:
+        return False
+
+
+def _change(name: str, before: float, after: float) -> str:
+    return f"  {name}: {before:.2e} to {after:.2e}" + (f" ({after / before - 1:+.0%})" if before else "")

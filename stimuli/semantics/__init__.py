@@ -1,1 +1,0 @@
-"""The files of neural semantics: worlds, grammars, observations and trained networks."""

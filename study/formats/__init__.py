@@ -1,0 +1,1 @@
+"""File formats that several packages share: text, tables, YAML, pages and XDF."""

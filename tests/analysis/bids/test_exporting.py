@@ -1,0 +1,101 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import mne_bids
+import numpy as np
+import pandas as pd
+import pytest
+
+from analysis.bids.exporting import export_bids
+from analysis.importing.importing import import_recordings
+from study.errors import InputError
+from tests.analysis.made_up import (
+    CAP,
+    add,
+    assert_recognised,
+    configure,
+    load,
+    make_eeg,
+    make_log,
+    write_xdf,
+)
+from tests.support import n400lab
+
+SECTIONS = {"display": {"lag": 0.016}, "recording": {"channel_names": {"Fz": "Cz", "Cz": "Fz"}}}
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    """A simulated study with a lost trigger, two files, a gap and a bad channel, and its export."""
+    folder, log = tmp_path_factory.mktemp("export"), make_log()
+    log.loc[7, "category"], log.loc[8, "word"] = "nonword", "=Möhre"
+    study, eeg = configure(folder / "study", **SECTIONS), make_eeg(log, channels=[*CAP, "ECG"])
+    eeg.status[round(log.onset[4] * eeg.rate) :][:4] = 0
+    add(study, log, eeg[:7000].save(folder / "a.bdf"), eeg[7000:].save(folder / "b_raw.fif"), mode="simulated")
+    kept = np.r_[:5000, 5300 : len(eeg.status)]
+    add(study, log, write_xdf(folder / "c.xdf", eeg[kept], kept / eeg.rate, log=log), subject="p_2", mode="simulated")
+    configure(study, **SECTIONS, preprocessing={"bad_channels": {"01": ["Pz"]}})
+    assert "Exported 2 simulated sessions" in n400lab("export", study, folder / "bids").stdout
+    return study, folder / "bids"
+
+
+def test_the_export_passes_the_bids_validator(exported):
+    validator = shutil.which("bids-validator-deno", path=Path(sys.executable).parent)
+    done = subprocess.run([validator, "--json", exported[1]], capture_output=True, encoding="utf-8")
+    assert [issue for issue in json.loads(done.stdout)["issues"]["issues"] if issue["severity"] == "error"] == []
+
+
+def test_importing_the_export_gives_the_same_dataset(exported, tmp_path):
+    import_recordings(again := configure(tmp_path / "again", **SECTIONS), exported[1])
+    found, expected = load(again), load(exported[0])
+    assert (found.mode, found.categories, found.channels) == ("simulated", expected.categories, expected.channels)
+    pd.testing.assert_frame_equal(
+        found.trials.drop(columns="reason"), expected.trials.drop(columns="reason"), atol=1e-3
+    )
+    np.testing.assert_allclose(found.channel_means, expected.channel_means, atol=1e-3)
+
+
+def test_mne_bids_reads_the_export_and_the_events_hold_the_regressors(exported):
+    path = mne_bids.BIDSPath("p2", "1", "n400", run=1, root=exported[1], datatype="eeg")
+    raw = mne_bids.read_raw_bids(path)
+    events = pd.read_csv(path.update(suffix="events", extension=".tsv").fpath, sep="\t")
+    np.testing.assert_allclose(raw.annotations.onset, events.onset.dropna(), atol=1e-6)
+    np.testing.assert_allclose(events.onset[:10], make_log().onset[:10] + 0.016, atol=0.5 / 128)
+    assert len(events) == 60
+    assert events.prediction_error[0] == pytest.approx(np.log(5))
+    assert np.flatnonzero(events.bayesian_surprise.isna()).tolist() == [7]
+
+
+def test_a_folder_that_holds_anything_is_left_alone(exported):
+    with pytest.raises(InputError, match="already holds something"):
+        export_bids(*exported)
+
+
+def test_a_failed_export_leaves_nothing(study, log, eeg, tmp_path):
+    add(study, log, eeg.save(tmp_path / "a.bdf"))
+    add(study, log, eeg.save(tmp_path / "b.bdf"), subject="02")
+    (tmp_path / "b.bdf").unlink()
+    with pytest.raises(InputError, match=r"b\.bdf.*--skip-broken"):
+        export_bids(study, tmp_path / "new" / "bids")
+    assert not list((tmp_path / "new").iterdir())
+    assert "sub-02_ses-1 is left out" in export_bids(study, tmp_path / "new" / "bids", skip_broken=True).notes[0]
+
+
+def test_someone_elses_bids_dataset_is_imported_with_its_runs_in_order(study, log, eeg, tmp_path):
+    cut = round((log.onset[30] - 0.5) * eeg.rate)
+    for run, part, rows in [(2, slice(0, cut), log[:30]), (10, slice(cut, None), log[30:])]:
+        raw = eeg[part].raw(triggers=False)
+        raw.info["bads"] = ["Pz"]
+        raw.annotations.append(rows.onset - part.start / eeg.rate, 1, rows.category.tolist())
+        path = mne_bids.BIDSPath("A7", "pre", "words", run=run, root=tmp_path / "bids", datatype="eeg")
+        mne_bids.write_raw_bids(raw, path, format="BrainVision", allow_preload=True)
+    with pytest.raises(InputError, match=r'no subject "A8"\. It has: A7'):
+        import_recordings(study, tmp_path / "bids", subject="A8")
+    import_recordings(study, tmp_path / "bids", subject="A7")
+    dataset = load(study)
+    assert_recognised(dataset.trials, log)
+    assert dataset.trials.category.tolist() == log.category.tolist()
+    assert "Pz" not in dataset.channels

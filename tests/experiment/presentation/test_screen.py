@@ -1,0 +1,116 @@
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from experiment.equipment.displays import Refresh, require_display
+from study.errors import InputError
+
+# PsychoPy takes its display when it is imported, so it gets a process of its own.
+PROBE = """
+import json, subprocess, sys
+import numpy as np, pandas as pd, psutil
+from experiment.presentation.keys import WindowKeys
+from experiment.equipment.preflight import Preflight
+from experiment.presentation.screen import Screen
+from experiment.presentation.texts import load_texts
+from study.errors import InputError
+from study.settings import Settings
+
+def refusal(check, *arguments):
+    try:
+        check(*arguments)
+    except InputError as error:
+        return str(error)
+
+def picture(scene):
+    screen.draw(scene)
+    pixels = np.array(screen.window.getMovieFrame("back").convert("L"))
+    screen.window.clearBuffer()
+    return pixels
+
+settings = Settings(display={"photodiode": True, "width_cm": 40, "distance_cm": 57.3, "text_height_deg": 2})
+screen, keys, preflight, found = Screen(settings.display), WindowKeys(), Preflight(settings), {}
+texts = load_texts(None, settings)
+for name, word in {"plain": "Straße", "glyph": "Hund犬", "wide": "Donaudampfschiff" * 4}.items():
+    found[name] = refusal(preflight.check_text, screen, pd.DataFrame({"text": [word]}), texts)
+found["font"] = refusal(Screen, Settings(display={"font": "Noto Sanz"}).display)
+found["key"] = refusal(Preflight(Settings(response={"keys": ["f", "spce"]})).check_keyboard, keys)
+screen.flip("fixation")
+subprocess.run(["xdotool", "key", "f", "f", "Return"], check=True)
+found["presses"] = [press.key for press in keys.poll()]
+
+screen.set_word("H")
+word, cross = picture("word"), picture("fixation")
+found["patch"] = [int(word[5, 5]), int(cross[5, 5])]
+found["capital_pixels"] = int((word[100:] < 64).any(axis=1).sum())
+found["cross_centre"] = (np.argwhere(cross[100:] < 64).mean(axis=0) + (100, 0)).tolist()
+screen.set_word("*H*")
+found["stars_kept"] = bool((picture("word") < 64).sum() > (word < 64).sum() + 20)
+
+sizes = []
+for number in range(3400):
+    screen.set_word(f"Wort{number}")
+    if number % 20 == 0:
+        screen.draw("word")
+        screen.window.flip()
+        sizes.append(psutil.Process().memory_info().rss)
+found["growth"] = sizes[-1] - sizes[10]
+
+screen.virtual = screen.paced = False
+screen.flip = lambda scene: screen.__dict__.update(last_flip=screen.last_flip + 0.001) or screen.last_flip
+found["unsynced"] = refusal(preflight.check_refresh, screen)
+print(json.dumps(found))
+"""
+
+
+def test_window_shows_and_refuses_what_it_should_and_its_memory_stays_flat(display):
+    done = subprocess.run(
+        [sys.executable, "-c", PROBE], env=os.environ | {"DISPLAY": display}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    found = json.loads(done.stdout.splitlines()[-1])
+    assert found["plain"] is None
+    assert 'lacks "犬" (U+72AC) in "Hund犬"' in found["glyph"]
+    assert "wider than the screen" in found["wide"]
+    assert 'Did you mean "Noto Sans"' in found["font"]
+    assert 'Did you mean "space"' in found["key"]
+    assert found["presses"] == ["f", "f", "return"]
+    assert "vertical sync" in found["unsynced"]
+    assert found["patch"] == [255, 0]
+    # At 57.3 cm, 2° is 2 cm, or 40 of these pixels; Noto Sans's capitals are 0.714 of its size.
+    assert found["capital_pixels"] == pytest.approx(0.714 * 40, abs=2)
+    assert found["cross_centre"] == pytest.approx([300, 400], abs=1.5)
+    assert found["stars_kept"]
+    assert found["growth"] < 5e6
+
+
+def flips(intervals):
+    return np.cumsum(np.resize(intervals, 120))
+
+
+@pytest.mark.parametrize("rate", [59.94, 60, 144, 240])
+def test_steady_screen_passes_at_its_own_rate_despite_one_late_frame(rate):
+    refresh = Refresh.measure(flips([0.97 / rate, 1.03 / rate] * 59 + [2 / rate, 1 / rate]))
+    assert refresh.fault() is None
+    assert refresh.rate == pytest.approx(rate, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("intervals", "message"),
+    [([1 / 30], "only 30.0 Hz"), ([1 / 60] * 7 + [1 / 30], "unstable"), ([0.001], "does not wait")],
+)
+def test_halved_unsteady_or_unsynchronised_screen_is_refused(intervals, message):
+    assert message in Refresh.measure(flips(intervals)).fault()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
+@pytest.mark.parametrize(("simulate", "advice"), [(False, "run --simulate"), (True, "install xvfb")])
+def test_missing_display_gives_advice(monkeypatch, simulate, advice):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(InputError, match=advice):
+        require_display(virtual_will_do=simulate)
