@@ -10,7 +10,7 @@ from analysis.results import run_analyses
 from analysis.sources.covariates import read_settings, with_covariates
 from analysis.sources.tables.loading import load_tables
 from model.learners.registry import load_learners
-from study.errors import InputError
+from study.errors import InputError, option
 from study.sessions import Mode, list_sessions, sessions_of_one_mode
 from study.settings import CONFIG_NAME, with_options
 
@@ -66,7 +66,7 @@ def analyze(
         if out is None:
             raise InputError(
                 f"{source} is not a study with a {CONFIG_NAME}. To analyse it as a table, or as a folder of tables, "
-                "say where the results go with --out DIR."
+                f"say where the results go with {option('out')}."
             )
     given = {name: str(Path(path).absolute()) for name, path in paths.items() if path}
     chosen = with_options(chosen, "tables", columns=columns, item_columns=item_columns, unit=unit, **given)
@@ -80,7 +80,7 @@ def analyze(
     else:
         from analysis.sources.sessions import load_study
 
-        _refuse_unused("sessions", column=columns, time_courses=time_courses, channel_means=channel_means, unit=unit)
+        _refuse_unused("sessions", columns=columns, time_courses=time_courses, channel_means=channel_means, unit=unit)
         dataset = load_study(
             source, chosen, mode=mode, jobs=jobs, scheduler=scheduler, skip_broken=skip_broken, out=out
         )
@@ -100,4 +100,4 @@ def _results_folder(study: Path, mode: Mode | None) -> Path:
 def _refuse_unused(kind: str, **options: Any) -> None:
     for name, value in options.items():
         if value:
-            raise InputError(f"--{name.replace('_', '-')} does not apply to an analysis of {kind}. Leave it out.")
+            raise InputError(f"{option(name)} does not apply to an analysis of {kind}. Leave it out.")

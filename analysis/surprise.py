@@ -13,7 +13,7 @@ from analysis.sources.covariates import read_settings
 from analysis.sources.tables.columns import TRIAL_COLUMNS, check_names
 from analysis.sources.tables.trials import MAX_CATEGORIES, SESSION, TABLE_NAME, trials_of
 from model.learners.registry import load_learners
-from study.errors import InputError
+from study.errors import InputError, option
 from study.formats.tables import Table, read_table, write_table
 from study.sessions import INFO_NAME, open_session
 
@@ -76,16 +76,19 @@ def add_surprise(
 
 def _check_out(out: Path, inputs: list[Path | None]) -> None:
     if out.is_dir() or (out.exists() and not re.fullmatch(TABLE_NAME + r"|.*\.txt", out.name)):
-        raise InputError(f"{out} exists and is not a table. Give --out a file name such as surprise.tsv.")
+        raise InputError(f"{out} exists and is not a table. Give {option('out')} a file name such as surprise.tsv.")
     if out.exists() and any(path and Path(path).exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out} is the table that is read, and nothing was changed. Give --out another name.")
+        raise InputError(
+            f"{out} is the table that is read, and nothing was changed. Give {option('out')} another name."
+        )
 
 
 def _padded(categories: list[str], count: int | None) -> list[str]:
     """Return the categories, with stand-ins for those that the learner expects but never sees."""
     if count is not None and not len(categories) <= count <= MAX_CATEGORIES:
         raise InputError(
-            f"--categories cannot be {count}: the table has {len(categories)}, and the limit is {MAX_CATEGORIES:,}."
+            f"{option('categories')} cannot be {count}: the table has {len(categories)}, and the limit is "
+            f"{MAX_CATEGORIES:,}."
         )
     # Cells are trimmed, so none can match a name that starts with a space.
     return categories + [f" {number}" for number in range(len(categories), count or 0)]
@@ -100,5 +103,5 @@ def _with_columns(source: Table, added: pd.DataFrame) -> pd.DataFrame:
                 result[name] = cells.str.replace(",", ".")
     headings = {name: heading for name, heading in source.headings.items() if not name.endswith(" (unused)")}
     result = result.rename(columns=headings | {name: name for name in added if headings.get(name, "").lower() == name})
-    kept = ["category"] * ("category" in source) + ["trial"] * ("trial" in result)
+    kept = [name for name in ("category", "trial") if name in source]
     return result.assign(**added.drop(columns=kept))

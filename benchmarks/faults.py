@@ -46,7 +46,7 @@ def survive(study: Path, limit: int, rng: random.Random) -> Counter[str]:
     """Run one session to its end through up to `limit` kills, check it, and return the counts."""
     kills: Counter[str] = Counter()
     while True:
-        resume = ["--resume"] * bool(find_session(study, "01", 1, "simulated"))
+        resume = ["--resume"] if find_session(study, "01", 1, "simulated") else []
         with live.running(study, "--simulate", "--plan", study / "plan.tsv", *resume) as run:
             while kills.total() < limit and run.process.poll() is None:
                 kills.update(filter(None, [strike(run, rng)]))

@@ -21,10 +21,11 @@ from experiment.streams.announcement import Announcement
 from experiment.summary import Summary, summarise
 from stimuli.lists.word_lists import load_lists
 from stimuli.planning import plan_from_lists
-from study.errors import InputError
+from study.errors import InputError, option
 from study.formats.yaml_files import Section
 from study.log import plan_rows
 from study.plans import read_plan
+from study.reporting import note
 from study.sessions import Mode, Session, create_session, find_session, list_sessions, require_new, subject_label
 from study.settings import Settings, load_settings
 from study.settings.session import TriggerSettings
@@ -47,11 +48,11 @@ def run_session(
 
     The trials come from the `plan` file, or else from `seed`, which by default is drawn anew and stored.
     `resume` goes on after the last trial in the log. `simulate` adds a simulated participant and amplifier.
-    `pilot` is a short session with no EEG. Progress is printed on the way.
+    `pilot` is a short session with no EEG. Progress is reported on the way.
     """
     study = Path(study)
     if seed is not None and (plan is not None or seed < 0):
-        raise InputError("Give either --plan or a --seed of 0 or more, but not both.")
+        raise InputError(f"Give either {option('plan')} or a {option('seed')} of 0 or more, but not both.")
     mode: Mode = "simulated" if simulate else "pilot" if pilot else "real"
     settings = load_settings(study)
     trials = None if plan is None else read_plan(Path(plan))
@@ -103,7 +104,7 @@ def _resume(study: Path, session: Session, current: Settings) -> Summary:
 
 def _play(study: Path, session: Session, preflight: Preflight, setup: Setup) -> Summary:
     """Play the rest of a session, and wind everything up however that ends."""
-    print(*preflight.findings, sep="\n", flush=True)
+    note("\n".join(preflight.findings))
     settings, earlier = _with_equipment(session.settings(), preflight.settings), session.records()
     task = _task(study, session, settings, setup)
     progress = Progress(task.plan, task.word_seconds)
@@ -127,7 +128,9 @@ def _play(study: Path, session: Session, preflight: Preflight, setup: Setup) -> 
             raise
         with suppress(OSError):
             session.write_events()
-        raise InputError(f"{error} The session stopped after trial {progress.trial}; go on with --resume.") from None
+        raise InputError(
+            f"{error} The session stopped after trial {progress.trial}; go on with {option('resume', True)}."
+        ) from None
     return summarise(session)
 
 
@@ -151,12 +154,16 @@ def _session_to_resume(
     if session is None:
         raise InputError(
             f'{study} has no {mode} session {number} of subject "{subject}" to resume. '
-            "Give --subject, --session, --simulate and --pilot as at its start, or leave out --resume."
+            f"Give {option('subject')}, {option('session')}, {option('simulate')} and {option('pilot')} as at its "
+            f"start, or leave out {option('resume')}."
         )
     if "response_key" not in session.info.details:
         raise InputError(f"{session.folder} was not made by `n400lab run`, so it cannot be resumed.")
     if seed not in (None, session.info.seed) or not (plan is None or plan.equals(session.plan())):
-        raise InputError(f"{session.folder} began with another plan. Leave out --seed and --plan to go on with it.")
+        raise InputError(
+            f"{session.folder} began with another plan. Leave out {option('seed')} and {option('plan')} to go on with "
+            "it."
+        )
     return session
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from experiment.processes.recorded import read_contents
 from model.learners.regressors import is_learned
 from study.behaviour import Behaviour, score
+from study.errors import option
 from study.formats.files import write_json
 from study.log import Record, events_from
 from study.plans import PRACTICE_BLOCK
@@ -41,7 +42,7 @@ class Summary:
     """Whether the frames were paced by the clock, and not by a real screen."""
 
     def __str__(self) -> str:
-        state = "complete" if self.completed else "not complete; go on with --resume"
+        state = "complete" if self.completed else spelled(f"not complete; go on with {option('resume', True)}")
         lines = [
             f"The {self.mode} session in {self.folder} is {state}.",
             f"Trials: {self.shown} of {self.planned} shown, {self.interrupted} interrupted, in {self.segments} run(s)",
@@ -54,7 +55,8 @@ class Summary:
             shortest, longest = (round(1000 * seconds) for seconds in self.word_durations)
             lines.append(
                 f"Timing: words shown for {shortest} to {longest} ms, {self.late_frames} late frames in "
-                f"{self.trials_with_late_frames} trials{', paced by the clock and not by a screen' * self.paced}"
+                f"{self.trials_with_late_frames} "
+                f"trials{', paced by the clock and not by a screen' if self.paced else ''}"
             )
         return "\n".join(lines)
 

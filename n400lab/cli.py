@@ -8,6 +8,10 @@ import typer
 
 from n400lab.commands import analyze, fit, lists, recordings, semantics, session, simulate
 from study.errors import InputError
+from study.reporting import TerminalReporter, reporting_to
+
+# The keyword arguments whose flags have other names.
+FLAGS = {"columns": "column", "item_columns": "item-column", "covariates": "covariate", "full_map": "map"}
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for group in (simulate, lists, session, recordings, analyze, fit):
@@ -32,6 +36,19 @@ def _options(
     """Test whether the N400 tracks Bayesian surprise. New here? Try `n400lab demo`."""
 
 
+class CommandReporter(TerminalReporter):
+    """Spells options as the command line's flags."""
+
+    def spell(self, option: str, value: object) -> str:
+        flag = "--" + FLAGS.get(option, option).replace("_", "-")
+        if isinstance(value, dict):
+            return " ".join(f"{flag} {ours}={theirs}" for ours, theirs in value.items())
+        if isinstance(value, list):
+            return f"{flag} {','.join(map(str, value))}"
+        return flag if value is None or value is True else f"{flag} {value}"
+
+
+@reporting_to(CommandReporter())
 def main() -> None:
     """Run a command; bad input ends it with one message and exit code 2."""
     for stream in (sys.stdout, sys.stderr):

@@ -12,6 +12,7 @@ from stimuli.planning import make_plan
 from study.errors import InputError
 from study.formats.files import write_text
 from study.formats.tables import write_table
+from study.reporting import note
 from study.settings import CONFIG_NAME, Settings
 from study.settings.template import config_text
 
@@ -26,9 +27,9 @@ SETTINGS = {
 }
 
 
-def demo(folder: Path | None = None, *, say: Callable[[str], object] = print) -> Path:
+def demo(folder: Path | None = None, *, say: Callable[[str], object] = note) -> Path:
     """Run the demo in a new folder, by default n400lab-demo, and return the report's path."""
-    names = (Path("n400lab-demo" + f"-{number}" * (number > 1)) for number in itertools.count(1))
+    names = (Path("n400lab-demo" + (f"-{number}" if number > 1 else "")) for number in itertools.count(1))
     study = Path(folder) if folder else next(name for name in names if not name.exists())
     if study.exists() and any(study.iterdir()):
         raise InputError(f"{study} is not empty. Give the demo a new folder.")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from study.errors import InputError
+from study.errors import InputError, option
 from study.formats.files import write_text
 from study.settings import CONFIG_NAME, Settings
 from study.settings.design import StimuliSettings
@@ -17,7 +17,7 @@ def init_study(study: Path, *, language: str = "de") -> None:
     study, language = Path(study), language.lower()
     if language not in SHIPPED_LISTS:
         raise InputError(
-            f'n400lab has no lists in "{language}". Start with --language {" or ".join(SHIPPED_LISTS)}, '
+            f'n400lab has no lists in "{language}". Start with {option("language")} {" or ".join(SHIPPED_LISTS)}, '
             "then put in your own lists and set stimuli.language."
         )
     if (study / CONFIG_NAME).exists():
@@ -35,4 +35,4 @@ def _ignore_data(path: Path) -> None:
     rules = path.read_bytes().splitlines() if path.exists() else []
     if missing := [rule for rule in map(str.encode, IGNORED) if rule not in rules]:
         with path.open("ab") as file:
-            file.write(b"\n" * bool(rules) + b"\n".join(missing) + b"\n")
+            file.write((b"\n" if rules else b"") + b"\n".join(missing) + b"\n")

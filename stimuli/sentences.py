@@ -11,7 +11,7 @@ from model.semantics.networks.language import Sentence
 from model.semantics.networks.stored import load_network
 from model.semantics.worlds.syntax import fold
 from stimuli.lists.word_lists import load_lists
-from study.errors import InputError
+from study.errors import InputError, option
 from study.formats.tables import write_table
 from study.options import require_unused, seeded
 from study.plans import PLAN_TYPES, PRACTICE_BLOCK
@@ -39,7 +39,7 @@ def plan_sentences(study: Path, *, seed: int, sentences: int | None = None, out:
     count = len(network.sentences) if sentences is None else sentences
     most = int(MAX_TRIALS / np.mean([len(sentence) for sentence in network.sentences]))
     if not 1 <= count <= most:
-        raise InputError(f"--sentences cannot be {count:,}. Give 1 to {most:,}.")
+        raise InputError(f"{option('sentences')} cannot be {count:,}. Give 1 to {most:,}.")
     nonwords = load_lists(study, settings.stimuli).nonwords if settings.design.catch_trials else []
     if settings.design.catch_trials and not nonwords:
         raise InputError(f"{study / settings.stimuli.nonwords} has no non-words. Add some, or set catch_trials to 0.")

@@ -19,7 +19,7 @@ from typing import Any, Literal, get_args
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 
-from study.errors import InputError
+from study.errors import InputError, option
 from study.formats.files import require_format, write_json, write_text
 from study.formats.tables import write_table
 from study.log import Record, events_from, read_log
@@ -160,7 +160,7 @@ def require_new(study: Path, subject: str, number: int, mode: Mode) -> None:
     if existing := find_session(study, subject, number, mode):
         raise InputError(
             f"{existing.folder} already holds a {mode} session, and nothing was changed. "
-            "Use another --subject or --session, or continue it with `n400lab run --resume`."
+            f"Use another {option('subject')} or {option('session')}, or continue it with `n400lab run --resume`."
         )
 
 

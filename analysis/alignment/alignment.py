@@ -11,7 +11,7 @@ from analysis.alignment.trigger_matching import LOOSE_SECONDS, MAX_DRIFT, MIN_SC
 from analysis.readers.recording import Recording, Triggers
 from analysis.readers.triggers import trigger_label
 from study.arrays import Floats, Indices
-from study.errors import InputError
+from study.errors import InputError, first_few
 from study.triggers import MARKER_STREAM, source_id
 
 NONWORD_NAMES = ("nonword", "non-word", "pseudoword")
@@ -75,8 +75,8 @@ def describe_triggers(recording: Recording) -> str:
     parts = []
     for source in recording.triggers:
         counts = pd.Series(source.labels).value_counts()
-        listed = ", ".join(f'"{label[:30]}" ×{count}' for label, count in counts.head(6).items())
-        parts.append(f"{source.source}: {listed}{', ...' * (len(counts) > 6)}")
+        listed = first_few((f'"{label[:30]}" ×{count}' for label, count in counts.items()), 6)
+        parts.append(f"{source.source}: {listed}")
     return "; ".join(parts) or "there are none"
 
 

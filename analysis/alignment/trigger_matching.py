@@ -104,7 +104,7 @@ class _Matcher:
         chains, seed, failures = [], 0, 0
         while seed < len(self.triggers) and self.look_ups < MAX_LOOK_UPS:
             chain = self._best_chain(seed)
-            chains += [chain] * chain.sure
+            chains += [chain] if chain.sure else []
             failures = 0 if chain.sure else failures + 1
             settled = chain.sure or len(chain.pairs[1]) >= len(self.triggers) / 4
             seed = 1 + max(seed + failures**2 // 100, chain.pairs[1].max(initial=0) if settled else 0)

@@ -20,7 +20,7 @@ from analysis.readers.recording import NOWHERE, Recording
 from model.learners.learner import Learner
 from model.learners.registry import load_learners
 from model.learners.regressors import session_regressors
-from study.errors import InputError
+from study.errors import InputError, option
 from study.formats.files import write_json, write_text
 from study.formats.tables import write_table
 from study.plans import PLAN_COLUMNS
@@ -77,7 +77,9 @@ def export_bids(study: Path, folder: Path, *, mode: Mode | None = None, skip_bro
                     notes += _write_session(root, session, settings, learners, written)
             except InputError as error:
                 if not skip_broken:
-                    raise InputError(f"{error} To export the other sessions, add --skip-broken.") from None
+                    raise InputError(
+                        f"{error} To export the other sessions, add {option('skip_broken', True)}."
+                    ) from None
                 notes.append(f"{session.name} is left out because it is broken. {error}")
         if not written:
             raise InputError(f"No session of {study} has a recording to export. Attach some with `n400lab import`.")
@@ -162,7 +164,7 @@ def _write_run(
     with header.fpath.with_suffix(".vmrk").open("a", encoding="utf-8") as file:
         file.writelines(f"Mk{n}={name},{sample + 1},1,0\n" for n, (sample, name) in enumerate(sorted(markers), 1))
     with header.fpath.open("a", encoding="utf-8") as file:
-        file.write(f"{SIMULATED_LABEL}\n" * (origin.mode == "simulated"))
+        file.write(f"{SIMULATED_LABEL}\n" if origin.mode == "simulated" else "")
     write_table(path.copy().update(suffix="events", extension=".tsv").fpath, table, missing="n/a")
     facts = {
         "RecordingDuration": (recording.length - 1) / recording.rate,

@@ -90,7 +90,7 @@ def sources_of(session: Session) -> list[Source]:
         if path is None:
             raise InputError(
                 f"{entry.absolute_path}, a recording of {session.name}, is missing. Put it back, or run "
-                f"`n400lab import` on it where it is now, with --subject {session.info.subject}."
+                f"`n400lab import` on it where it is now, for subject {session.info.subject}."
             )
         sources.append(Source(path, entry, number))
     return sources

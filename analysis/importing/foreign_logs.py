@@ -12,7 +12,7 @@ from analysis.alignment.alignment import NONWORD_NAMES, categories_of
 from analysis.importing.sequences import as_sequence
 from analysis.readers.triggers import trigger_label
 from study.arrays import Floats
-from study.errors import InputError, did_you_mean
+from study.errors import InputError, did_you_mean, option
 from study.formats.tables import Table, read_table
 from study.plans import PRACTICE_BLOCK
 
@@ -67,7 +67,7 @@ def _categories(table: Table, found: dict[str, str], categories: Mapping[str, st
         return table.text("trial_type")
     raise InputError(
         f'{table.path} has no column "category" (found: {", ".join(table.cells.columns[:20])}). Name yours with '
-        "--column category=NAME, or write what its codes stand for in recording.categories."
+        f"{option('columns', {'category': 'NAME'})}, or write what its codes stand for in recording.categories."
     )
 
 
@@ -99,7 +99,8 @@ def _times(table: Table, found: dict[str, str], rate: float, *, in_samples: bool
     if len(intervals) and np.median(intervals) > LONGEST_USUAL_INTERVAL:
         raise InputError(
             f'{table.path}: by "{column}", trials are {np.median(intervals):.0f} apart, which cannot be seconds. '
-            f"If these are the recording's samples, add --column sample={column}; otherwise convert them to seconds."
+            f"If these are the recording's samples, add {option('columns', {'sample': column})}; otherwise convert "
+            "them to seconds."
         )
     return times
 

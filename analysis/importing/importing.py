@@ -25,7 +25,7 @@ from analysis.importing.new_session import make_draft
 from analysis.preprocessing.channels import assign_roles
 from analysis.readers.opening import open_recording
 from analysis.readers.recording import NOWHERE, Recording
-from study.errors import InputError
+from study.errors import InputError, option
 from study.formats.files import replacing
 from study.log import Record, append_records
 from study.plans import PRACTICE_BLOCK
@@ -74,16 +74,18 @@ def import_recordings(
     """
     paths = [Path(path) for path in ([recordings] if isinstance(recordings, (str, Path)) else recordings)]
     if mode not in (None, *MODES):
-        raise InputError(f'--mode "{mode}" is unknown. Use one of: {", ".join(MODES)}.')
+        raise InputError(f'{option("mode")} "{mode}" is unknown. Use one of: {", ".join(MODES)}.')
     request = _Request(Path(study), load_settings(Path(study)), log and Path(log), columns or {}, mode, copy)
     with mne.use_log_level("error"):
         if len(paths) == 1 and paths[0].is_dir():
             found = find_bids_sessions(paths[0], subject, session)
             if log and len(found) > 1:
-                raise InputError(f"{paths[0]} holds several sessions, and --log is for one. Add --subject.")
+                raise InputError(
+                    f"{paths[0]} holds several sessions, and {option('log')} is for one. Add {option('subject')}."
+                )
             return [_import(request, one.subject, one.number, one.paths) for one in progress(found, "Importing")]
         if not subject or not paths:
-            raise InputError("Name the recordings, and say whose they are with --subject.")
+            raise InputError(f"Name the recordings, and say whose they are with {option('subject')}.")
         return [_import(request, subject, 1 if session is None else session, paths)]
 
 
@@ -119,7 +121,7 @@ def _stated_mode(recording: Recording) -> Mode | None:
 
 def _agreed(asked: Mode | None, stated: Mode | None, path: Path) -> Mode:
     if stated == "simulated" and asked not in (None, stated):
-        raise InputError(f"{path} is simulated, so it cannot become a {asked} session. Leave --mode out.")
+        raise InputError(f"{path} is simulated, so it cannot become a {asked} session. Leave {option('mode')} out.")
     return asked or stated or "real"
 
 
@@ -160,7 +162,8 @@ def _attach(request: _Request, session: Session, recordings: list[Recording]) ->
             if any(entry.clock != "log" for entry in entries):
                 raise MismatchError(
                     f"{session.folder} was made from other recordings' own events, so {recording.path} cannot join "
-                    "it. Name all of a session's files in one import, or use another --subject or --session."
+                    f"it. Name all of a session's files in one import, or use another {option('subject')} or "
+                    f"{option('session')}."
                 )
             entries.append(with_channel_states(Attachment(path=""), recording.path))
         sources.append(Source(recording.path, entries[number], number))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis.alignment.alignment import categories_of, describe_triggers
 from analysis.readers.recording import Recording
-from study.errors import InputError
+from study.errors import InputError, option
 from study.log import EVENT_TYPES, LOG_FORMAT, Record, events_from
 from study.plans import MAX_ISI, PLAN_COLUMNS, PLAN_TYPES
 
@@ -39,7 +39,8 @@ def from_triggers(recordings: Sequence[Recording], categories: Mapping[str, str]
         if not readings:
             raise InputError(
                 f"{recording.path} has no session or log to go with it, and recording.categories names none of its "
-                f"triggers ({describe_triggers(recording)}). Give the log with --log, check --subject and --session, "
+                f"triggers ({describe_triggers(recording)}). Give the log with {option('log')}, check "
+                f"{option('subject')} and {option('session')}, "
                 "or write what the triggers stand for, as in `categories: {1: bird, 2: tool}`."
             )
         source, names = max(readings, key=lambda reading: np.count_nonzero(reading[1] != ""))
@@ -62,7 +63,8 @@ def from_markers(recordings: Sequence[Recording]) -> pd.DataFrame:
         whole = False
     if not whole or len({stream.source_id for stream in streams}) > 1:
         raise InputError(
-            f"The markers in {recordings[0].path} are not those of one whole session. Give its log.jsonl with --log."
+            f"The markers in {recordings[0].path} are not those of one whole session. "
+            f"Give its log.jsonl with {option('log')}."
         )
     return as_sequence(events)
 

@@ -16,7 +16,7 @@ from analysis.statistics.sample import MIN_TRIALS
 from model.learners.registry import load_learners
 from model.learners.regressors import require_measure
 from stimuli.planning import make_plan
-from study.errors import InputError
+from study.errors import InputError, option
 from study.formats.files import write_json, write_text
 from study.formats.tables import write_table
 from study.plans import read_plan
@@ -62,15 +62,15 @@ def power(
     settings = with_options(load_settings(study), "design", optimize=optimize)
     settings = with_pilot(settings, Path(pilot)) if pilot else settings
     assumed = Assumptions.of(with_options(settings, "simulation", slope=slope, tau=tau))
-    subjects = _in_range("--subjects", subjects or DEFAULT_SUBJECTS, 1, MAX_SUBJECTS)
-    _in_range("--studies", [studies], 10, MAX_STUDIES)
+    subjects = _in_range("subjects", subjects or DEFAULT_SUBJECTS, 1, MAX_SUBJECTS)
+    _in_range("studies", [studies], 10, MAX_STUDIES)
     learners = load_learners(study, settings.model)
     require_measure(study, learners, assumed.measure)
     plans = [read_plan(Path(plan))] if plan else [make_plan(study, settings, seed + i) for i in range(PLANS)]
     candidates = candidates_of(learners, settings, assumed.tau)
     streams = streams_of(plans, learners, candidates)
     longest = min(min(len(stream.items) for stream in streams), MAX_WORDS // subjects[-1])
-    trials = _in_range("--trials", trials or [max(longest // n, MIN_TRIALS) for n in (4, 2, 1)], MIN_TRIALS, longest)
+    trials = _in_range("trials", trials or [max(longest // n, MIN_TRIALS) for n in (4, 2, 1)], MIN_TRIALS, longest)
 
     rng, sizes, models = np.random.default_rng(abs(seed)), [], []
     for words, people in progress(list(product(trials, subjects)), "Simulating studies"):
@@ -83,10 +83,10 @@ def power(
     return found
 
 
-def _in_range(option: str, values: Sequence[int], low: int, high: int) -> list[int]:
+def _in_range(name: str, values: Sequence[int], low: int, high: int) -> list[int]:
     for value in values:
         if not low <= value <= high:
-            raise InputError(f"{option} cannot be {value:,}. For this study, give {low:,} to {high:,}.")
+            raise InputError(f"{option(name)} cannot be {value:,}. For this study, give {low:,} to {high:,}.")
     return sorted(set(values))
 
 

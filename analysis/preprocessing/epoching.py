@@ -112,7 +112,11 @@ def _require_reference(recording: Recording, roles: Roles, bad: dict[str, str], 
         )
     for name in roles.reference if roles.reference != roles.eeg else ():
         if name in found and bad.get(name) == found[name]:
-            online = " If the amplifier measured against it, set recording.online_reference." * (found[name] == "flat")
+            online = (
+                " If the amplifier measured against it, set recording.online_reference."
+                if found[name] == "flat"
+                else ""
+            )
             raise InputError(
                 f"{recording.path}: the reference channel {name} is {found[name]}, which would spoil every channel. "
                 f"List it for this subject in preprocessing.bad_channels to use the rest of the reference.{online}"

@@ -6,7 +6,7 @@ from study.settings.recording import PreprocessingSettings
 
 def describe_preprocessing(settings: PreprocessingSettings) -> str:
     """Return what was done to the EEG, step by step."""
-    found = "Channels that were listed as bad" + ", flat or extremely noisy" * settings.find_bad_channels
+    found = "Channels that were listed as bad" + (", flat or extremely noisy" if settings.find_bad_channels else "")
     sentences = [f"{found} were interpolated by spherical splines."]
     if settings.reference:
         average = [name.casefold() for name in settings.reference] == [AVERAGE]

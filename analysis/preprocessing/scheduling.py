@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from analysis.preprocessing.cache import Outputs, Summary
-from study.errors import InputError
+from study.errors import InputError, option
 from study.reporting import progress
 from study.settings import Settings
 
@@ -61,7 +61,9 @@ def _cluster(address: str) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError('--scheduler needs Dask. Install it with `pip install "dask[distributed]"`.') from None
+        raise InputError(
+            f'{option("scheduler")} needs Dask. Install it with `pip install "dask[distributed]"`.'
+        ) from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:

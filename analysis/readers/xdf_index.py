@@ -6,9 +6,7 @@ stream keeps one sample, and so still parses the headers and the markers and syn
 
 import io
 import logging
-import mmap
 import struct
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -20,12 +18,17 @@ from numpy.typing import NDArray
 
 from study.arrays import Floats, Indices
 from study.errors import InputError
-
-MAGIC = b"XDF:"
-STREAM_HEADER, SAMPLES, STREAM_FOOTER = 2, 3, 6
-BOUNDARY_MARK = bytes.fromhex("43a546dccbf5410fb30ed5467383cbe4")
-VALUE_TYPES = {"float32": "<f4", "double64": "<f8", "int8": "i1", "int16": "<i2", "int32": "<i4", "int64": "<i8"}
-STAMP_BYTES = 8
+from study.formats.xdf import (
+    MAGIC,
+    SAMPLES,
+    STAMP_BYTES,
+    STREAM_FOOTER,
+    STREAM_HEADER,
+    VALUE_TYPES,
+    Chunk,
+    chunks,
+    read_length,
+)
 
 
 @dataclass
@@ -92,9 +95,9 @@ def index_xdf(path: Path) -> tuple[list[dict[str, Any]], dict[int, RegularStream
         if not MAGIC.startswith(file.read(len(MAGIC))):
             raise InputError(f"{path} is not an XDF file. Check that its name ends as its format requires.")
         try:
-            for offset, chunk, whole in _chunks(file, path.stat().st_size):
-                if kept := _thin(path, offset, chunk, whole, regular):
-                    thinned.write(struct.pack("<BQ", 8, len(kept)) + kept)
+            for chunk in chunks(file):
+                if (kept := _thin(path, file, chunk, regular)) is not None:
+                    thinned.write(struct.pack("<BQHI", 8, 6 + len(kept), chunk.tag, chunk.stream) + kept)
             thinned.seek(0)
             streams, _ = pyxdf.load_xdf(thinned, dejitter_timestamps=False)
         except (ValueError, LookupError, TypeError, struct.error, ElementTree.ParseError) as error:
@@ -102,39 +105,23 @@ def index_xdf(path: Path) -> tuple[list[dict[str, Any]], dict[int, RegularStream
     return streams, regular
 
 
-def _chunks(file: BinaryIO, size: int) -> Iterator[tuple[int, bytes, bool]]:
-    """Yield each chunk's offset, its bytes and whether it is whole. After damage, go on at the next boundary."""
-    while first := file.read(1):
-        length = int.from_bytes(file.read(first[0]), "little") if first[0] in (1, 4, 8) else 0
-        offset = file.tell()
-        if 2 <= length <= size - offset:
-            yield offset, file.read(length), True
-            continue
-        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as whole:
-            boundary = whole.find(BOUNDARY_MARK, offset)
-        if boundary < 0:
-            yield offset, file.read(min(length, size)), False
-            return
-        file.seek(boundary + len(BOUNDARY_MARK))
-
-
-def _thin(path: Path, offset: int, chunk: bytes, whole: bool, regular: dict[int, RegularStream]) -> bytes:
-    """Index one chunk, and return what pyxdf is to see of it."""
-    tag, number = int.from_bytes(chunk[:2], "little"), int.from_bytes(chunk[2:6], "little")
-    if tag == SAMPLES and number in regular and len(chunk) > 7:
-        stream, start = regular[number], 7 + chunk[6]
-        if not stream.add(offset + start, chunk[start:], int.from_bytes(chunk[7:start], "little")):
-            return b""
-        return chunk[:6] + struct.pack("<BBBd", 1, 1, STAMP_BYTES, stream.stamps[-1][0]) + bytes(stream.width)
-    if not whole or (tag == STREAM_FOOTER and number in regular):
-        return b""
-    if tag == STREAM_HEADER:
-        info = ElementTree.fromstring(chunk[6:].decode(errors="replace"))
+def _thin(path: Path, file: BinaryIO, chunk: Chunk, regular: dict[int, RegularStream]) -> bytes | None:
+    """Index one chunk, and return the content that pyxdf is to see of it, if any."""
+    if chunk.tag == SAMPLES and chunk.stream in regular:
+        stream, count, start = regular[chunk.stream], read_length(file), file.tell()
+        if not stream.add(start, file.read(max(chunk.stop - start, 0)), count):
+            return None
+        return struct.pack("<BBBd", 1, 1, STAMP_BYTES, stream.stamps[-1][0]) + bytes(stream.width)
+    if not chunk.whole or (chunk.tag == STREAM_FOOTER and chunk.stream in regular):
+        return None
+    content = file.read(chunk.stop - chunk.start)
+    if chunk.tag == STREAM_HEADER:
+        info = ElementTree.fromstring(content.decode(errors="replace"))
         rate, value_type = float(info.findtext("nominal_srate", "")), info.findtext("channel_format")
         if rate > 0 and value_type in VALUE_TYPES:
             count = int(info.findtext("channel_count", ""))
-            regular[number] = RegularStream(path, rate, count, np.dtype(VALUE_TYPES[value_type]))
-    return chunk
+            regular[chunk.stream] = RegularStream(path, rate, count, np.dtype(VALUE_TYPES[value_type]))
+    return content
 
 
 def _value_offsets(data: bytes, count: int, width: int) -> Indices:

@@ -10,7 +10,7 @@ from analysis.report.page import report_page
 from analysis.report.summary import summary
 from analysis.report.tables import TABLE_NAMES, result_tables, trial_table
 from analysis.results import Results
-from study.errors import InputError
+from study.errors import InputError, option
 from study.formats.files import replacing, write_json, write_text
 from study.formats.tables import write_table
 
@@ -28,11 +28,13 @@ OUTPUTS = (
 def require_safe_folder(out: Path, inputs: Sequence[Path]) -> None:
     """Refuse, before any long work, a place for the results that is a file or that would overwrite the input."""
     if out.is_file():
-        raise InputError(f"{out} is a file. Give --out a folder for the results.")
+        raise InputError(f"{out} is a file. Give {option('out')} a folder for the results.")
     written = {(out / name).resolve() for name in OUTPUTS}
     for path in inputs:
         if path.resolve() in written | {out.resolve()}:
-            raise InputError(f"The results in {out} would overwrite or mix with {path}. Give --out another folder.")
+            raise InputError(
+                f"The results in {out} would overwrite or mix with {path}. Give {option('out')} another folder."
+            )
 
 
 def write_outputs(results: Results, out: Path) -> dict[str, Any]:

@@ -48,8 +48,10 @@ def _size(results: Results) -> Iterator[str]:
     if results.search.found and not lead.has_effect:
         yield f"{sentence_case(measure_name(lead.measure))} shows no effect of its own, so no tau is claimed for it."
     if model.converged:
-        preset = ", as set beforehand" * (lead.uses_tau and not lead.has_effect)
-        reverse = " That is the opposite of an N400 effect, which is negative." * (lead.has_effect and model.slope > 0)
+        preset = ", as set beforehand" if lead.uses_tau and not lead.has_effect else ""
+        reverse = (
+            " That is the opposite of an N400 effect, which is negative." if lead.has_effect and model.slope > 0 else ""
+        )
         yield (
             f"From the lowest to the highest {lead_name(lead)}{preset}, the amplitude changes by "
             f"{signed(model.slope)} µV (SE {model.se:.2f}, F(1, {model.df:.0f}) = {model.F:.2f}, "
@@ -91,7 +93,8 @@ def _subjects(results: Results) -> Iterator[str]:
         verdict = "holds" if model.p < LEVEL else "is not significant, so it may not extend to other people,"
         yield (
             f"The effect {verdict} when each subject has a slope of their own "
-            f"({signed(model.slope)} µV, SE {model.se:.2f}, {p_text(model.p)}{'; a singular fit' * model.singular})."
+            f"({signed(model.slope)} µV, SE {model.se:.2f}, "
+            f"{p_text(model.p)}{'; a singular fit' if model.singular else ''})."
         )
 
 
@@ -109,7 +112,9 @@ def _time(results: Results) -> Iterator[str]:
     if detail and times is not None:
         mixed, ridge = detail.mixed.cells.p_corrected < LEVEL, detail.ridge.table.p_holm < LEVEL
         paper = (
-            f"; the paper's ridge analysis, at {_stretches(times, ridge)}" * detail.ridge.table.p.notna().any().item()
+            f"; the paper's ridge analysis, at {_stretches(times, ridge)}"
+            if detail.ridge.table.p.notna().any().item()
+            else ""
         )
         yield f"Over time, the mixed model is significant after correction at {_stretches(times, mixed)}{paper}."
 
@@ -118,7 +123,9 @@ def _channels(results: Results) -> Iterator[str]:
     if detail := results.over_channels:
         cells = detail.mixed.cells.set_axis(results.dataset.channels)
         significant = cells[cells.p_corrected < LEVEL]
-        largest = f", and largest at {', '.join(significant.slope.abs().nlargest(3).index)}" * (len(significant) > 0)
+        largest = (
+            f", and largest at {', '.join(significant.slope.abs().nlargest(3).index)}" if len(significant) > 0 else ""
+        )
         yield f"The effect is significant at {len(significant)} of {len(cells)} channels after correction{largest}."
 
 
@@ -134,5 +141,9 @@ def _stretches(times: np.ndarray, significant: pd.Series) -> str:
     if not len(edges):
         return "no sample"
     ends = [dict.fromkeys(signed(1000 * times[index], 0) for index in (start, stop - 1)) for start, stop in edges]
-    listed = ", ".join(map(" to ".join, ends[:NAMED_STRETCHES])) + " ms" + ", and later" * (len(ends) > NAMED_STRETCHES)
+    listed = (
+        ", ".join(map(" to ".join, ends[:NAMED_STRETCHES]))
+        + " ms"
+        + (", and later" if len(ends) > NAMED_STRETCHES else "")
+    )
     return f"{counted(int(significant.sum()), 'sample')} ({listed})"

@@ -43,7 +43,7 @@ def _categories(results: Results) -> list[dict[str, Any]]:
     rows = []
     for name, words in fitted.get("text", fitted.item).groupby(fitted.category):
         items = sorted(set(words.unique()) - {""})
-        listed = ", ".join(items[:LISTED_ITEMS]) + ", …" * (len(items) > LISTED_ITEMS)
+        listed = ", ".join(items[:LISTED_ITEMS]) + (", …" if len(items) > LISTED_ITEMS else "")
         rows.append({"name": name, "trials": len(words), "words": listed})
     return rows
 

@@ -19,7 +19,7 @@ def measure_name(measure: str) -> str:
 
 def lead_name(lead: Lead) -> str:
     """Return the lead measure's name, with its tau where it has one."""
-    return measure_name(lead.measure) + f" at tau = {lead.tau:g}" * lead.uses_tau
+    return measure_name(lead.measure) + (f" at tau = {lead.tau:g}" if lead.uses_tau else "")
 
 
 def sentence_case(text: str) -> str:
@@ -55,7 +55,7 @@ def interval_text(tau: TauEstimate) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def share(weight: float) -> str:

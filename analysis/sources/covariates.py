@@ -6,7 +6,7 @@ from pathlib import Path
 
 from analysis.dataset import Dataset
 from analysis.sources.tables.items import look_up
-from study.errors import InputError, did_you_mean
+from study.errors import InputError, did_you_mean, option
 from study.formats.yaml_files import read_yaml
 from study.settings import Settings, load_settings
 
@@ -31,6 +31,7 @@ def with_covariates(dataset: Dataset, names: Sequence[str], items: Path | None, 
         if name not in trials:
             raise InputError(
                 f'The covariate "{name}" is not a column of the trials{f" or of {items}" if items else ""}.'
-                f"{did_you_mean(name, [*trials, 'length'])} Add it, or give a table of the items with --items."
+                f"{did_you_mean(name, [*trials, 'length'])} Add it, or give a table of the items with "
+                f"{option('items')}."
             )
     return replace(dataset, trials=trials)

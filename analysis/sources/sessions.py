@@ -16,7 +16,7 @@ from analysis.preprocessing.scheduling import preprocess_all
 from analysis.preprocessing.trials import trial_table
 from study.arrays import Samples
 from study.behaviour import score
-from study.errors import InputError, did_you_mean
+from study.errors import InputError, did_you_mean, option
 from study.formats.files import replacing
 from study.plans import PRACTICE_BLOCK
 from study.sessions import Mode, Session, list_sessions, sessions_of_one_mode
@@ -57,7 +57,7 @@ def load_study(
     """
     study = Path(study)
     if jobs < 1:
-        raise InputError(f"--jobs cannot be {jobs}. Give the number of sessions to work on at once.")
+        raise InputError(f"{option('jobs')} cannot be {jobs}. Give the number of sessions to work on at once.")
     sessions = sessions_of_one_mode(study.absolute(), mode)
     _require_usable(study, settings)
     results = study.absolute() / "results"
@@ -103,7 +103,8 @@ def _load_sessions(
             one = _Loaded(outputs, session.events())
             if not one.events.empty and has_eeg(session):
                 one.summary = outputs.finished(key)
-                waiting += [(outputs, key)] * (one.summary is None)
+                if one.summary is None:
+                    waiting.append((outputs, key))
             loaded[session.name] = one
         except InputError as error:
             outputs.clear()
@@ -142,8 +143,13 @@ def _explain(broken: dict[str, InputError], total: int) -> InputError:
     if total == 1:
         return next(iter(broken.values()))
     lines = [f"- {name}: {error}" for name, error in list(broken.items())[:LISTED_ERRORS]]
-    lines += [f"- and {len(broken) - LISTED_ERRORS} more"] * (len(broken) > LISTED_ERRORS)
-    rest = " The others are preprocessed; add --skip-broken to go on with them alone." * (len(broken) < total)
+    if len(broken) > LISTED_ERRORS:
+        lines.append(f"- and {len(broken) - LISTED_ERRORS} more")
+    rest = (
+        f" The others are preprocessed; add {option('skip_broken', True)} to go on with them alone."
+        if len(broken) < total
+        else ""
+    )
     return InputError("\n".join([f"{len(broken)} of {total} sessions cannot be analysed.{rest}", *lines]))
 
 

@@ -1,11 +1,11 @@
 """The classical contrast between deviants, which open a run, and standards, which close it."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from analysis.mixed.fits import two_sided_p
 from model.learners.regressors import is_learned
 from study.arrays import Floats
 
@@ -53,27 +53,28 @@ def subject_means(trials: pd.DataFrame, conditions: pd.Series, values: np.ndarra
 
 def contrast(trials: pd.DataFrame, conditions: pd.Series) -> Contrast | None:
     """Test the amplitudes of deviants against those of standards; None where there are too few."""
-    deviant, standard = subject_means(trials, conditions, trials.amplitude.to_numpy())
+    from scipy import stats
+
+    deviant, standard = (means[0] for means in subject_means(trials, conditions, trials.amplitude.to_numpy()))
     if len(deviant) > 1:
-        differences = deviant[0] - standard[0]
-        return _t_test(differences.mean(), differences.sem() ** 2, len(differences) - 1, "subjects")
-    own = trials.amplitude[trials.subject.isin(deviant.index)]
-    groups = own.groupby(conditions).agg(["mean", "var", "count"]).reindex(CONDITIONS)
-    errors = groups["var"] / groups["count"]
-    if not (errors > 0).all():
+        test = stats.ttest_rel(deviant, standard) if (deviant - standard).std() > 0 else None
+        over = "subjects"
+    else:
+        own = trials.amplitude[trials.subject.isin(deviant.index)]
+        deviant, standard = (own[conditions[own.index] == name].dropna() for name in CONDITIONS)
+        varied = deviant.std() > 0 and standard.std() > 0
+        test, over = stats.ttest_ind(deviant, standard, equal_var=False) if varied else None, "trials"
+    if test is None:
         return None
-    df = errors.sum() ** 2 / (errors**2 / (groups["count"] - 1)).sum()
-    return _t_test(groups["mean"]["deviant"] - groups["mean"]["standard"], errors.sum(), df, "trials")
+    difference = float(deviant.mean() - standard.mean())
+    return Contrast(float(test.statistic), np.asarray(test.df).item(), float(test.pvalue), difference, over)
 
 
-def one_sample_t(values: Floats) -> Floats:
-    """Return t against zero along the first axis; 0 where the values do not vary."""
-    error = values.std(axis=0, ddof=1) / np.sqrt(len(values))
-    return values.mean(axis=0) / np.where(error > 0, error, np.inf)
+def one_sample_t(values: Floats) -> tuple[Floats, Floats]:
+    """Return t against zero along the first axis, and its two-sided p; 0 and 1 where the values do not vary."""
+    from scipy import stats
 
-
-def _t_test(difference: float, variance: float, df: float, over: str) -> Contrast | None:
-    if not variance > 0:
-        return None
-    t = float(difference / np.sqrt(variance))
-    return Contrast(t, df, float(two_sided_p(t, df)), float(difference), over)
+    with warnings.catch_warnings(action="ignore"):  # about values that do not vary
+        test = stats.ttest_1samp(values, 0)
+    varied = np.isfinite(test.statistic)
+    return np.where(varied, test.statistic, 0), np.where(varied, test.pvalue, 1)

@@ -75,7 +75,7 @@ def _tests(coefficients: Floats) -> tuple[np.ndarray, Floats]:
     """Return the name and p of each column's test: t, or Wilcoxon where D'Agostino-Pearson rejects normality."""
     from scipy import stats
 
-    p = 2 * stats.t.sf(abs(one_sample_t(coefficients)), len(coefficients) - 1)
+    p = one_sample_t(coefficients)[1]
     skewed = np.zeros(len(p), dtype=bool)
     if len(coefficients) >= MIN_FOR_NORMALITY_TEST:
         with warnings.catch_warnings(action="ignore"):  # that it is approximate below 20, or a column is constant

@@ -38,7 +38,7 @@ def held_out_roi(differences: pd.DataFrame, size: int, permutations: int) -> Hel
     chosen = _choose(values, size)
     tested = _held_out(values, size)
     flipped = np.array([_held_out(signs[:, None] * values, size) for signs in random_signs(permutations, len(values))])
-    t = float(one_sample_t(tested))
+    t = float(one_sample_t(tested)[0])
     return HeldOutRoi(
         channels={
             subject: list(complete.columns[np.sort(own)]) for subject, own in zip(complete.index, chosen, strict=True)
@@ -47,7 +47,7 @@ def held_out_roi(differences: pd.DataFrame, size: int, permutations: int) -> Hel
         t=t,
         df=len(tested) - 1,
         # The choice looks for a negative difference, so only a negative one confirms it.
-        p=(1 + int((one_sample_t(flipped.T) <= t + 1e-9).sum())) / (1 + permutations),
+        p=(1 + int((one_sample_t(flipped.T)[0] <= t + 1e-9).sum())) / (1 + permutations),
     )
 
 

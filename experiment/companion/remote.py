@@ -13,7 +13,8 @@ from experiment.companion.companion import Companion
 from experiment.processes.recorder import record
 from experiment.streams import lsl
 from experiment.streams.announcement import Announcement
-from study.errors import InputError
+from study.errors import InputError, option
+from study.reporting import note
 from study.sessions import Session, subject_label
 from study.settings import load_settings
 from study.triggers import MARKER_STREAM
@@ -37,8 +38,8 @@ def run_companion(study: Path, *, subject: str | None = None, record_eeg: bool =
     # Learners are code, so their files are named by this study and never by the network.
     model = own.model.model_copy(update={"tau": theirs.model.tau, "prior": theirs.model.prior})
     companion = Companion(study, theirs.model_copy(update={"model": model, "lsl": own.lsl}), info, folder, own=False)
-    print(f"Following {info.mode} session {info.session} of subject {info.subject}.")
-    print(f"The operator's page: {companion.page.address}", flush=True)
+    note(f"Following {info.mode} session {info.session} of subject {info.subject}.")
+    note(f"The operator's page: {companion.page.address}")
     stop = threading.Event()
     with ThreadPoolExecutor(1) as thread:
         recorder = thread.submit(record, Session(folder, info), stop, own=False) if record_eeg else None
@@ -54,15 +55,15 @@ def run_companion(study: Path, *, subject: str | None = None, record_eeg: bool =
 
 
 def _wait_for_session(subject: str | None) -> Announcement:
-    print("Waiting for a session. Ctrl+C stops.", flush=True)
+    note("Waiting for a session. Ctrl+C stops.")
     advise_at = time.monotonic() + ADVICE_SECONDS
     while not (found := _running_sessions(subject)):
         if time.monotonic() > advise_at:
-            print(f"None so far. If one is running on another computer, {lsl.NETWORK_ADVICE}", flush=True)
+            note(f"None so far. If one is running on another computer, {lsl.NETWORK_ADVICE}")
             advise_at = float("inf")
     if len(found) > 1:
         names = ", ".join(sorted(f'"{announcement.info.subject}"' for announcement in found))
-        raise InputError(f"Sessions of {names} are running. Choose one with --subject, or end the others.")
+        raise InputError(f"Sessions of {names} are running. Choose one with {option('subject')}, or end the others.")
     return found[0]
 
 

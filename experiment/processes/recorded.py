@@ -2,7 +2,6 @@
 
 import json
 import struct
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
@@ -10,7 +9,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from study.formats.xdf import CLOCK_OFFSET, SAMPLES, STREAM_HEADER, VALUE_TYPES
+from study.formats.xdf import CLOCK_OFFSET, SAMPLES, STREAM_HEADER, VALUE_TYPES, chunks, read_length
 from study.log import Record
 from study.triggers import CODE_STREAM, MARKER_STREAM
 
@@ -36,7 +35,9 @@ def read_contents(path: Path) -> Contents:
     headers: dict[int, ElementTree.Element] = {}
     offsets = {MARKER_STREAM: 0.0, CODE_STREAM: 0.0, "EEG": 0.0}
     with path.open("rb") as file:
-        for tag, number, end in _chunks(file, path.stat().st_size):
+        for tag, number, _, end, whole in chunks(file):
+            if not whole:
+                break
             if tag == STREAM_HEADER:
                 headers[number] = ElementTree.fromstring(file.read(end - file.tell()))
             if tag not in (SAMPLES, CLOCK_OFFSET):
@@ -45,38 +46,22 @@ def read_contents(path: Path) -> Contents:
             if tag == CLOCK_OFFSET:
                 offsets[name] = struct.unpack("<dd", file.read(16))[1]
             elif name == MARKER_STREAM:
-                contents.markers += [_read_marker(file) for _ in range(_read_length(file))]
+                contents.markers += [_read_marker(file) for _ in range(read_length(file))]
             elif name == "EEG":
                 for span in _read_spans(file, end, headers[number]):
                     contents.add_eeg(*np.add(span, offsets["EEG"] - offsets[MARKER_STREAM]))
     return contents
 
 
-def _chunks(file: BinaryIO, size: int) -> Iterator[tuple[int, int, int]]:
-    """Yield each whole chunk's tag, stream number and end, with the file at its content."""
-    end = len(b"XDF:")
-    while file.seek(end) < size:
-        length = _read_length(file)
-        end = file.tell() + length
-        if length < 6 or end > size:
-            return
-        tag, number = struct.unpack("<HI", file.read(6))
-        yield tag, number, end
-
-
-def _read_length(file: BinaryIO) -> int:
-    return int.from_bytes(file.read(file.read(1)[0]), "little")
-
-
 def _read_marker(file: BinaryIO) -> Record:
     file.read(9)  # the stamp, which the record holds too
-    return json.loads(file.read(_read_length(file)))
+    return json.loads(file.read(read_length(file)))
 
 
 def _read_spans(file: BinaryIO, end: int, header: ElementTree.Element) -> list[tuple[float, float]]:
     """Return the first and the last stamp of a chunk of numbers; each on its own if samples are missing between."""
     value_size = np.dtype(VALUE_TYPES[header.findtext("channel_format", "")]).itemsize
-    seconds = _read_length(file) / float(header.findtext("nominal_srate", ""))
+    seconds = read_length(file) / float(header.findtext("nominal_srate", ""))
     (first,) = struct.unpack("<xd", file.read(9))
     file.seek(end - 9 - value_size * int(header.findtext("channel_count", "")))
     (last,) = struct.unpack("<xd", file.read(9))

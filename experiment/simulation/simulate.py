@@ -15,7 +15,7 @@ from experiment.simulation.simulated_files import WRITERS, SimulatedRecording
 from stimuli.lists.word_lists import load_lists
 from stimuli.planning import make_plan
 from study.arrays import Samples
-from study.errors import InputError
+from study.errors import InputError, option
 from study.log import LOG_FORMAT, Record, append_records, plan_rows
 from study.plans import read_plan
 from study.reporting import progress
@@ -46,9 +46,11 @@ def simulate(
     study, suffix = Path(study), "." + format.lower().removeprefix(".")
     settings = with_options(load_settings(study), "simulation", tau=tau, slope=slope)
     if suffix not in WRITERS:
-        raise InputError(f'--format "{format}" is unknown. Use one of: {", ".join(s[1:] for s in WRITERS)}.')
+        raise InputError(f'{option("format")} "{format}" is unknown. Use one of: {", ".join(s[1:] for s in WRITERS)}.')
     if not 1 <= subjects <= MAX_SUBJECTS or seed < 0:
-        raise InputError(f"--subjects must be from 1 to {MAX_SUBJECTS:,}, and --seed must not be negative.")
+        raise InputError(
+            f"{option('subjects')} must be from 1 to {MAX_SUBJECTS:,}, and {option('seed')} must not be negative."
+        )
     given = read_plan(Path(plan)) if plan else None
     free = (n for n in itertools.count(1) if not find_session(study, _subject(n), 1, "simulated"))
     return [
@@ -95,7 +97,7 @@ def _require_room(values: float, suffix: str) -> None:
         raise InputError(
             f"A recording would hold {values / 1e6:,.0f} million values, and the limit for {suffix} is "
             f"{limit / 1e6:,.0f} million. Lower simulation.channels or simulation.sampling_rate"
-            f"{', or add --format xdf' * (values <= MAX_VALUES)}."
+            + (f", or add {option('format', 'xdf')}." if values <= MAX_VALUES else ".")
         )
 
 

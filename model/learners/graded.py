@@ -39,7 +39,9 @@ class Vocabulary:
     def _complaint(self, missing: list[str]) -> str:
         if "" in missing:
             return f"{self.source} needs each trial's word, and some have only a category. Give the words as `item`."
-        listed = ", ".join(f'"{word}"' for word in missing[:5]) + f" and {len(missing) - 5} more" * (len(missing) > 5)
+        listed = ", ".join(f'"{word}"' for word in missing[:5]) + (
+            f" and {len(missing) - 5} more" if len(missing) > 5 else ""
+        )
         return f"{self.source} has no row for {listed}.{did_you_mean(missing[0], self.rows)} Add a row for each word."
 
 

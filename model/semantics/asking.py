@@ -13,7 +13,7 @@ from model.semantics.user_files import read_space, read_world
 from model.semantics.worlds import space as dss
 from model.semantics.worlds.syntax import fold
 from study.arrays import Floats
-from study.errors import InputError, did_you_mean
+from study.errors import InputError, did_you_mean, option
 from study.options import require_unused
 
 FORMULAS_SHOWN = 6
@@ -57,7 +57,9 @@ def open_space(
     """Return the observations of a network (.npz), or of a world: from the table `space`, or else newly sampled."""
     if Path(source).suffix.lower() == ".npz":
         if space:
-            raise InputError(f"{source} has its own observations. Leave out --space, or give the world's file.")
+            raise InputError(
+                f"{source} has its own observations. Leave out {option('space')}, or give the world's file."
+            )
         return load_network(source).space
     if space:
         return read_space(space, read_world(source).signature)
@@ -128,5 +130,5 @@ def _require_grammatical(network: Comprehender, words: list[str]) -> None:
     if fold(text) not in map(fold, beginnings):
         raise InputError(
             f'"{text}" is impossible in the network\'s grammar.{did_you_mean(text, beginnings)} '
-            "To have it read all the same, add --novel."
+            f"To have it read all the same, add {option('novel', True)}."
         )

@@ -15,7 +15,7 @@ from model.semantics.worlds.reduction import agreement, competitive_layer, selec
 from model.semantics.worlds.sampling import sample
 from model.semantics.worlds.space import Space
 from model.semantics.worlds.world import World
-from study.errors import InputError
+from study.errors import InputError, option
 from study.formats.files import write_text
 from study.options import require_unused, seeded
 from study.reporting import progress
@@ -72,7 +72,8 @@ def sample_world(
     """
     if keep is None and (grammar or competitive):
         raise InputError(
-            "--grammar and --competitive say how to reduce the observations. Add --keep, as in --keep 150."
+            f"{option('grammar')} and {option('competitive')} say how to reduce the observations. "
+            f"Add {option('keep')}, as in {option('keep', 150)}."
         )
     if out:
         require_unused(Path(out))
@@ -108,7 +109,7 @@ def train_network(
     """
     _check_training(training)
     if out and Path(out).suffix.lower() != ".npz":
-        raise InputError(f"{out} cannot hold a network. Give --out a name that ends in .npz.")
+        raise InputError(f"{out} cannot hold a network. Give {option('out')} a name that ends in .npz.")
     if out:
         require_unused(Path(out))
     described, rng = read_world(world), seeded(seed)
@@ -117,7 +118,8 @@ def train_network(
     widest_layer = max(min(keep, len(full.matrix)), training.hidden)
     if sum(map(len, language.sentences)) * widest_layer > MAX_LAYER_CELLS:
         raise InputError(
-            f"{grammar}: the sentences' words times --keep or --hidden pass {MAX_LAYER_CELLS:,}. Lower one."
+            f"{grammar}: the sentences' words times {option('keep')} or {option('hidden')} pass {MAX_LAYER_CELLS:,}. "
+            "Lower one."
         )
     kept = _reduced(full, _meanings(full, language, grammar), keep, rng)
     targets = _meanings(kept, language, grammar)
@@ -135,14 +137,14 @@ def train_network(
 
 
 def _check_training(training: Training) -> None:
-    for option, value, fits, wanted in [
+    for name, value, fits, wanted in [
         ("hidden", training.hidden, 1 <= training.hidden <= MAX_UNITS, f"1 to {MAX_UNITS:,} units"),
         ("epochs", training.epochs, training.epochs >= 1, "1 or more"),
-        ("learning-rate", training.learning_rate, 0 < training.learning_rate <= 100, "over 0 and up to 100"),
+        ("learning_rate", training.learning_rate, 0 < training.learning_rate <= 100, "over 0 and up to 100"),
         ("momentum", training.momentum, 0 <= training.momentum < 1, "0 or more, but less than 1"),
     ]:
         if not fits:
-            raise InputError(f"--{option} cannot be {value}. Give {wanted}.")
+            raise InputError(f"{option(name)} cannot be {value}. Give {wanted}.")
 
 
 def _sampled(world: World, path: Path, observations: int, rng: np.random.Generator) -> Space:
@@ -163,7 +165,7 @@ def _meanings(space: Space, language: Language, grammar: Path | None) -> np.ndar
         if not meanings[row].any():
             raise InputError(
                 f'{grammar}: "{" ".join(sentence)}" is true in none of {count:,} observations. If it is impossible '
-                "in this world, take it out of the grammar; if it is only rare, raise --observations."
+                f"in this world, take it out of the grammar; if it is only rare, raise {option('observations')}."
             )
     return meanings
 
@@ -173,7 +175,7 @@ def _reduced(
 ) -> Space:
     matrix = space.matrix
     if not 1 <= keep <= MAX_UNITS:
-        raise InputError(f"--keep cannot be {keep}. Give 1 to {MAX_UNITS:,} observations.")
+        raise InputError(f"{option('keep')} cannot be {keep}. Give 1 to {MAX_UNITS:,} observations.")
     if keep >= len(matrix):
         return space
     if competitive or matrix.dtype != bool:

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from model.semantics.asking import Reading
-from study.errors import InputError
+from study.errors import InputError, option
 from study.formats.files import replacing
 from study.formats.pages import COLOURS, figure_style
 
@@ -20,7 +20,7 @@ CHANGES = {"network_state_change": "hidden layer", "network_output_change": "out
 def plot_reading(reading: Reading, out: Path, *, measures: bool = False) -> None:
     """Draw the comprehension scores at each word, as in the chapter's Figure 1, and the `measures` below them."""
     if Path(out).suffix.lower() not in FORMATS:
-        raise InputError(f"{out} cannot hold a figure. Give --out a name that ends in {', '.join(FORMATS)}.")
+        raise InputError(f"{out} cannot hold a figure. Give {option('out')} a name that ends in {', '.join(FORMATS)}.")
     with figure_style():
         figure = Figure(
             figsize=(3 + 0.75 * min(max(len(reading.words), 5), 40), 4 + 3 * measures), layout="constrained"

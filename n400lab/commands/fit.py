@@ -41,7 +41,9 @@ def _fit_lines(model: "ModelFit") -> Iterator[str]:
     yield f"\n{'Fixed effect':{width}} {'Estimate':>12} {'SE':>12} {'df':>10} {'t':>8} {'p':>10}"
     for name, c in model.fixed.items():
         yield f"{name:{width}} {c.estimate:12.5g} {c.se:12.5g} {c.df:10.1f} {c.t:8.3f} {c.p:10.3g}"
-    yield f"\n{'Random effect':{width}} {'SD':>12}" + "  Correlations" * any(p.correlations for p in model.random)
+    yield f"\n{'Random effect':{width}} {'SD':>12}" + (
+        "  Correlations" if any(p.correlations for p in model.random) else ""
+    )
     for effect, part in zip(effects, model.random, strict=True):
         yield f"{effect:{width}} {part.sd:12.5g}" + "".join(f" {r:6.2f}" if r else "      -" for r in part.correlations)
     yield f"{'Residual':{width}} {model.sigma:12.5g}"

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from n400lab.commands import Columns, Study, column_names
+from study.errors import first_few
 
 app = typer.Typer()
 Mode = Literal["real", "pilot", "simulated"]
@@ -36,7 +37,7 @@ def import_(
         print(f"{one.session.name} ({info.mode}): matched {one.matched} of {one.trials} trials.")
         for path, count in one.files.items() if len(one.files) > 1 else ():
             print(f"  {path.name}: {count}")
-        print(f"  Categories: {', '.join(info.categories[:12])}{', ...' * (len(info.categories) > 12)}")
+        print(f"  Categories: {first_few(info.categories)}")
         for note in one.notes:
             print(f"  {note}")
 
@@ -55,4 +56,4 @@ def export(
     for note in exported.notes:
         print(note)
     count, found = len(exported.sessions), exported.sessions[0].info.mode
-    print(f"Exported {count} {found} session{'s' * (count > 1)} to {exported.folder}")
+    print(f"Exported {count} {found} session{'s' if count > 1 else ''} to {exported.folder}")

@@ -11,10 +11,11 @@ from stimuli.lists.controls import LEXICAL, Anova, anova, measure_words
 from stimuli.lists.lexicon import load_lexicon
 from stimuli.lists.word_lists import Listed, read_words, word_problems
 from study.arrays import Floats
-from study.errors import InputError, did_you_mean
+from study.errors import InputError, did_you_mean, option
 from study.formats.tables import write_table
-from study.options import require_unused, seeded, settings_with
+from study.options import require_unused, seeded
 from study.reporting import progress
+from study.settings import load_settings, with_options
 
 STARTS = 30
 WORDS_TO_SEARCH = 30_000  # a large pool matches well from few starts
@@ -32,7 +33,10 @@ class Match:
     passed_over: list[str]
 
     def __str__(self) -> str:
-        lines = [*self.passed_over[:10], *[f"... and {len(self.passed_over) - 10} more"] * (len(self.passed_over) > 10)]
+        lines = [
+            *self.passed_over[:10],
+            *([f"... and {len(self.passed_over) - 10} more"] if len(self.passed_over) > 10 else []),
+        ]
         lines.append(f"Picked {len(self.words)} words. F over categories, in the pool and now:")
         for name, after in self.after.items():
             ratios = ("-" if test.F is None else f"{test.F:.2f}" for test in (self.before[name], after))
@@ -57,7 +61,7 @@ def match_words(
     both kinds of neighbours. Repeated words, and words that lack a variable, are passed over.
     """
     study, rng = Path(study), seeded(seed)
-    stimuli = settings_with(study, columns=columns, lexicon=lexicon).stimuli
+    stimuli = with_options(load_settings(study), "stimuli", columns=columns, lexicon=lexicon and Path(lexicon)).stimuli
     if out:
         require_unused(Path(out))
     words = read_words(Path(pool), stimuli)
@@ -72,7 +76,7 @@ def match_words(
     sizes = category.value_counts().reindex(words.sound().category.unique(), fill_value=0)
     if len(sizes) < 2 or not 1 <= per_category <= sizes.min():
         raise InputError(
-            f"{pool}: --per-category is {per_category}, but "
+            f"{pool}: {option('per_category')} is {per_category}, but "
             + (f'"{sizes.idxmin()}" has {sizes.min()} usable words.' if len(sizes) > 1 else "it has one category.")
             + " Add words that the lexicon knows, or ask for another number."
         )

@@ -13,10 +13,11 @@ import pandas as pd
 
 from stimuli.lists.lexicon import Lexicon, load_lexicon
 from stimuli.lists.word_lists import read_words
-from study.errors import InputError
+from study.errors import InputError, option
 from study.formats.tables import write_table
-from study.options import require_unused, seeded, settings_with
+from study.options import require_unused, seeded
 from study.reporting import progress
+from study.settings import load_settings, with_options
 
 MAX_COUNT = 10_000
 MODEL_WORDS = 20_000
@@ -55,10 +56,10 @@ def make_nonwords(
     A length at which every candidate has a neighbour is replaced by the next longer one.
     """
     study, rng = Path(study), seeded(seed)
-    settings = settings_with(study, columns=columns, lexicon=lexicon)
+    settings = with_options(load_settings(study), "stimuli", columns=columns, lexicon=lexicon and Path(lexicon))
     count = settings.design.catch_trials + settings.design.practice_trials if count is None else count
     if not 1 <= count <= MAX_COUNT:
-        raise InputError(f"{count} non-words cannot be made. Ask for 1 to {MAX_COUNT:,} with --count.")
+        raise InputError(f"{count} non-words cannot be made. Ask for 1 to {MAX_COUNT:,} with {option('count')}.")
     if out:
         require_unused(Path(out))
     words = read_words(study / settings.stimuli.words, settings.stimuli).sound().text.tolist()
@@ -134,7 +135,7 @@ def _search(candidates: Iterator[str], wanted: Counter[int], lexicon: Lexicon) -
             if shortest > max(map(len, islice(candidates, PATIENCE))):
                 raise InputError(
                     f"{lexicon.name} gives too few non-words of these lengths that have no neighbour. "
-                    "Ask for fewer with --count, shorten the longest words, or use a larger lexicon."
+                    f"Ask for fewer with {option('count')}, shorten the longest words, or use a larger lexicon."
                 )
             wanted[shortest + 1] += wanted.pop(shortest)
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from stimuli.piloting.findings import Findings, examine
 from stimuli.piloting.report import as_html, as_json
 from study.formats.files import write_json, write_text
-from study.options import seeded, settings_with
+from study.options import seeded
+from study.settings import load_settings, with_options
 
 __all__ = ["Pilot", "pilot_study"]
 
@@ -28,10 +29,12 @@ class Pilot:
             f"{len(found.words)} words, {found.words.category.nunique()} categories, {len(found.nonwords)} non-words"
         ]
         lines += [f"  {problem.message}" for problem in found.problems[:PRINTED_PROBLEMS]]
-        lines += ["  ..."] * (len(found.problems) > PRINTED_PROBLEMS)
+        if len(found.problems) > PRINTED_PROBLEMS:
+            lines.append("  ...")
         fatal = sum(problem.fatal for problem in found.problems)
         lines.append(
-            f"Problems: {len(found.problems) or 'none'}" + f", of which {fatal} must be mended to run" * bool(fatal)
+            f"Problems: {len(found.problems) or 'none'}"
+            + (f", of which {fatal} must be mended to run" if fatal else "")
         )
         return "\n".join([*lines, f"Report: {self.report}"])
 
@@ -52,7 +55,13 @@ def pilot_study(
     makes the vectors with sentence-transformers and saves them as results/vectors.tsv. `seed` is the plan's.
     """
     study = Path(study)
-    settings = settings_with(study, columns=columns, lexicon=lexicon, vectors=vectors)
+    settings = with_options(
+        load_settings(study),
+        "stimuli",
+        columns=columns,
+        lexicon=lexicon and Path(lexicon),
+        vectors=vectors and Path(vectors),
+    )
     seeded(seed)
     results, model = study / "results", embedding_model or (EMBEDDING_MODEL if embed else None)
     findings = examine(study, settings, seed=seed, embedding_model=model, vectors_out=results / "vectors.tsv")

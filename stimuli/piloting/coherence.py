@@ -9,7 +9,7 @@ import pandas as pd
 
 from stimuli.lists.word_lists import Listed, Problem
 from study.arrays import Floats
-from study.errors import InputError
+from study.errors import InputError, option
 from study.formats.tables import write_table
 
 
@@ -56,8 +56,8 @@ def embed_words(texts: Sequence[str], model: str, out: Path) -> pd.DataFrame:
         from sentence_transformers import SentenceTransformer
     except ImportError:
         raise InputError(
-            "--embed needs sentence-transformers. Install it with `uv sync --extra embeddings`, "
-            "or give a table of your own with --vectors."
+            f"{option('embed')} needs sentence-transformers. Install it with `uv sync --extra embeddings`, "
+            f"or give a table of your own with {option('vectors')}."
         ) from None
     try:
         values = SentenceTransformer(model).encode(list(texts), normalize_embeddings=True)

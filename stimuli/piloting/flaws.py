@@ -7,7 +7,7 @@ from stimuli.lists.controls import Anova
 from stimuli.lists.fonts import Font
 from stimuli.lists.lexicon import Lexicon
 from stimuli.lists.word_lists import Listed, Problem
-from study.errors import did_you_mean
+from study.errors import did_you_mean, first_few
 from study.formats.pages import p_value
 from study.settings.session import DisplaySettings
 
@@ -27,7 +27,7 @@ def lexical_problems(words: Listed, nonwords: Listed, lexicon: Lexicon) -> Itera
         if text in lexicon:
             yield nonwords.problem(row, "real_word", f"is a word in the lexicon, {lexicon.name}. Replace it.")
         elif near := lexicon.neighbours(text):
-            named = ", ".join(near[:NAMED_NEIGHBOURS]) + ", ..." * (len(near) > NAMED_NEIGHBOURS)
+            named = first_few(near, NAMED_NEIGHBOURS)
             yield nonwords.problem(row, "has_neighbour", f"has a neighbour one letter away ({named}). Replace it.")
 
 

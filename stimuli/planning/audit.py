@@ -52,7 +52,7 @@ class Audit:
     def __str__(self) -> str:
         lines = [f"{self.trials:,} trials, {self.minutes:.0f} minutes without breaks"]
         lines += [f"  {check.verdict:<6} {check.rule}: {check.found}" for check in self.checks]
-        lines += [NEAR] * any(check.verdict == "near" for check in self.checks)
+        lines += [NEAR] if any(check.verdict == "near" for check in self.checks) else []
         return "\n".join(lines + self.describe_information())
 
 
@@ -99,7 +99,7 @@ def _word_checks(words: pd.DataFrame, lists: StimulusLists, design: DesignSettin
     shown = counts(words.place > 0)
     extra = set(shown - design.repetitions)
     verdict: Verdict = "exact" if extra == {0} else "near" if extra <= {0, 1} else "BROKEN"
-    why = "; the run lengths do not add up to the repetitions" * (verdict == "near")
+    why = "; the run lengths do not add up to the repetitions" if verdict == "near" else ""
     yield Check("Showings of each word", verdict, _span(shown) + why)
     places = [counts(words.place == place) for place in range(1, words.place.max() + 1)]
     yield _balance("Each word at position 1, 2, 3...", max(map(spread, places)), ", ".join(map(_span, places)))
@@ -122,7 +122,7 @@ def _run_checks(
     pairs = np.zeros((count, count), dtype=int)
     np.add.at(pairs, (category[:-1], category[1:]), 1)
     others = pairs[~np.eye(count, dtype=bool)]
-    why = ", more for larger categories" * (len(set(map(len, lists.words.values()))) > 1)
+    why = ", more for larger categories" if len(set(map(len, lists.words.values()))) > 1 else ""
     yield _balance("Times that one category follows another", np.ptp(others), _span(others) + why)
 
 

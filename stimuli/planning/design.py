@@ -11,8 +11,9 @@ from stimuli.planning import plan_from_lists
 from stimuli.planning.audit import Audit, audit_plan
 from study.errors import InputError
 from study.formats.tables import write_table
-from study.options import require_unused, settings_with
+from study.options import require_unused
 from study.plans import read_plan
+from study.settings import load_settings, with_options
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ def design_study(
     `optimize` is "tau" or "models". `out` may replace an earlier plan, but no other file and no session's plan.
     """
     study = Path(study)
-    settings = settings_with(study, columns=columns, optimize=optimize)
+    settings = with_options(load_settings(study), "stimuli", columns=columns)
+    settings = with_options(settings, "design", optimize=optimize)
     if out and not _is_replaceable(Path(out)):
         require_unused(Path(out))
     lists = load_lists(study, settings.stimuli)

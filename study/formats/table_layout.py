@@ -14,7 +14,7 @@ from zipfile import ZipFile
 
 import pandas as pd
 
-from study.errors import InputError, did_you_mean
+from study.errors import InputError, did_you_mean, first_few
 
 SEPARATORS = "\t;,|"
 HEADER_SEARCH_ROWS = 50
@@ -95,7 +95,7 @@ def find_header(path: Path, text: str, needed: list[str]) -> tuple[str, list[str
         raise InputError(f"{path} has {len(header):,} columns, and the limit is {MAX_COLUMNS:,}. Delete some.")
     for name in needed:
         if fold_name(name) not in map(fold_name, header):
-            present = ", ".join(cell[:30] for cell in header[:12] if cell) + ", ..." * (len(header) > 12)
+            present = first_few(cell[:30] for cell in header if cell)
             raise InputError(
                 f'{path}, row {row}: no column is named "{name}" (found: {present}).'
                 f"{did_you_mean(name, header)} Add it, rename it, or map your name onto ours."

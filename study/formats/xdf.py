@@ -1,16 +1,19 @@
-"""A writer of XDF 1.0, the format of LabRecorder. A file that is cut short is readable up to the cut."""
+"""XDF 1.0, the format of LabRecorder: a writer, and a parser of its chunks. A file can be read up to a cut."""
 
+import mmap
 import os
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO, NamedTuple, Self
 from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+MAGIC = b"XDF:"
+STAMP_BYTES = 8
 FILE_HEADER, STREAM_HEADER, SAMPLES, CLOCK_OFFSET, BOUNDARY, STREAM_FOOTER = range(1, 7)
 BOUNDARY_MARK = bytes.fromhex("43a546dccbf5410fb30ed5467383cbe4")
 VALUE_TYPES = {"float32": "<f4", "double64": "<f8", "int8": "i1", "int16": "<i2", "int32": "<i4", "int64": "<i8"}
@@ -31,7 +34,7 @@ class XdfWriter:
     def __init__(self, path: Path) -> None:
         self._file = path.open("xb")
         self._streams: dict[int, _Stream] = {}
-        self._file.write(b"XDF:")
+        self._file.write(MAGIC)
         self._write_chunk(FILE_HEADER, _xml({"version": "1.0"}).encode())
 
     def __enter__(self) -> Self:
@@ -80,6 +83,44 @@ class XdfWriter:
 
     def _write_chunk(self, tag: int, *parts: bytes) -> None:
         self._file.writelines([_length(2 + sum(map(len, parts))), struct.pack("<H", tag), *parts])
+
+
+class Chunk(NamedTuple):
+    """Where a chunk's content lies in its file. `stream` means nothing for a file header or a boundary."""
+
+    tag: int
+    stream: int
+    start: int
+    stop: int
+    whole: bool
+
+
+def chunks(file: BinaryIO) -> Iterator[Chunk]:
+    """Yield each chunk, with the file at its content. After damage, go on at the next boundary."""
+    size, place = os.fstat(file.fileno()).st_size, len(MAGIC)
+    while file.seek(place) < size:
+        length = read_length(file)
+        start = file.tell()
+        whole = 2 <= length <= size - start
+        place = start + length if whole else _after_boundary(file, start)
+        if whole or place < 0:
+            head = file.read(min(6, length))
+            tag, stream = int.from_bytes(head[:2], "little"), int.from_bytes(head[2:], "little")
+            yield Chunk(tag, stream, start + len(head), min(start + length, size), whole)
+        if place < 0:
+            return
+
+
+def read_length(file: BinaryIO) -> int:
+    """Read a count of bytes or samples; 0 where none stands."""
+    width = file.read(1)
+    return int.from_bytes(file.read(width[0]), "little") if width in (b"\1", b"\4", b"\10") else 0
+
+
+def _after_boundary(file: BinaryIO, start: int) -> int:
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as whole:
+        boundary = whole.find(BOUNDARY_MARK, start)
+    return boundary + len(BOUNDARY_MARK) if boundary >= 0 else -1
 
 
 def stream_header(

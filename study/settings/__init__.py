@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import Field, ValidationError
 
-from study.errors import InputError
+from study.errors import InputError, option
 from study.formats.yaml_files import Section, read_yaml
 from study.settings.analysis import AnalysisSettings, TableSettings
 from study.settings.design import DesignSettings, StimuliSettings
@@ -56,17 +56,21 @@ def load_settings(study: Path) -> Settings:
 def with_options(settings: Settings, section: str, **options: object) -> Settings:
     """Return the settings with a command's options in place of one section's values.
 
-    Mappings are merged, and None changes nothing.
+    Mappings are merged, and None changes nothing. A Path counts from the working folder, and text from the study's.
     """
     current: Section = getattr(settings, section)
     values = current.model_dump()
     for name, value in options.items():
-        if value is not None:
-            values[name] = values[name] | dict(value) if isinstance(value, Mapping) else value
+        if isinstance(value, Mapping):
+            values[name] |= value
+        elif isinstance(value, Path):
+            values[name] = str(value.absolute())
+        elif value is not None:
+            values[name] = value
     try:
         return settings.model_copy(update={section: current.model_validate(values)})
     except ValidationError as error:
         first = error.errors()[0]
-        option = "".join(f"--{name}".replace("_", "-") for name in first["loc"][:1]) or "An option"
+        subject = option(str(first["loc"][0])) if first["loc"] else "An option"
         reason = first["msg"].replace("Input", "it").removeprefix("Value error, ").removesuffix(".")
-        raise InputError(f"{option} cannot be {first['input']!r}: {reason}.") from None
+        raise InputError(f"{subject} cannot be {first['input']!r}: {reason}.") from None

@@ -11,7 +11,7 @@ import pandas as pd
 
 from analysis.sources.tables.trials import in_order
 from study.arrays import Floats
-from study.errors import InputError
+from study.errors import InputError, option
 from study.formats.tables import Table
 
 MICROVOLTS = {"uV": 1.0, "mV": 1e3, "V": 1e6}
@@ -105,5 +105,5 @@ def _check_unit(path: Path, values: Floats, unit: str) -> None:
         name, symbol = ("volts", "V") if spread / MICROVOLTS[unit] < 1e-3 else ("millivolts", "mV")
         raise InputError(
             f"{path}: the amplitudes are typically {spread:.2g} µV, far too small for EEG. "
-            f"If they are in {name}, add --unit {symbol} or convert them to microvolts."
+            f"If they are in {name}, add {option('unit', symbol)} or convert them to microvolts."
         )

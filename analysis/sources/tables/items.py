@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from analysis.sources.tables.columns import ITEM_COLUMNS, check_names, covariate
-from study.errors import InputError
+from study.errors import InputError, option
 from study.formats.tables import read_table
 
 
@@ -16,7 +16,9 @@ def look_up(items: pd.Series, path: Path, columns: Mapping[str, str], wanted: Se
     table = read_table(path, optional=[*ITEM_COLUMNS, *wanted], columns=columns)
     key = "item" if "item" in table else "word"
     if key not in table:
-        raise InputError(f'{path} has no column "item" or "word". Name yours as in --item-column item=ID.')
+        raise InputError(
+            f'{path} has no column "item" or "word". Name yours as in {option("item_columns", {"item": "ID"})}.'
+        )
     listed = pd.DataFrame(
         {
             name: table.text(name) if name in ITEM_COLUMNS else covariate(table, name)
@@ -33,7 +35,7 @@ def look_up(items: pd.Series, path: Path, columns: Mapping[str, str], wanted: Se
     if not asked.isin(listed.index).any():
         raise InputError(
             f'{path} lists none of the trials\' items, such as "{items.max()}". Name the two columns that match, '
-            "as in --column item=word_no --item-column item=ID."
+            f"as in {option('columns', {'item': 'word_no'})} {option('item_columns', {'item': 'ID'})}."
         )
     return listed.reindex(asked).set_axis(items.index)
 

@@ -22,7 +22,7 @@ from analysis.sources.tables.eeg import (
 from analysis.sources.tables.trials import SESSION, missing_column, read_tables, trials_of
 from model.learners.regressors import is_learned
 from study.arrays import Floats
-from study.errors import InputError
+from study.errors import InputError, option
 from study.formats.tables import Table
 from study.sessions import MODES, Mode
 from study.settings.analysis import AnalysisSettings, TableSettings
@@ -44,7 +44,9 @@ def load_tables(
     computed only where the table has none, or where `analysis` differs from the paper's and the tables allow it.
     """
     if new_roi and new_window:
-        raise InputError("Tables can give another --roi or another --window, but not both at once. Choose one.")
+        raise InputError(
+            f"Tables can give another {option('roi')} or another {option('window')}, but not both at once. Choose one."
+        )
     tables = read_tables(folder / str(settings.trials), settings.columns, covariates=analysis.covariates)
     read = trials_of(tables, folder / settings.items if settings.items else None, settings.item_columns)
     trials = read.frame
@@ -65,21 +67,28 @@ def load_tables(
     if settings.channel_means or new_roi or not amplitudes:
         channel_means = signals(settings.channel_means, partial(is_channel, roi=analysis.roi))
     if new_roi and not channel_means:
-        raise InputError("--roi needs each channel's mean, and the table has none. Add them with --channel-means.")
+        raise InputError(
+            f"{option('roi')} needs each channel's mean, and the table has none. "
+            f"Add them with {option('channel_means')}."
+        )
     if new_window and not time_courses:
-        raise InputError("--window needs time courses, and the table has none. Add them with --time-courses.")
+        raise InputError(
+            f"{option('window')} needs time courses, and the table has none. Add them with {option('time_courses')}."
+        )
     paper = AnalysisSettings()
     if channel_means and not new_window and (new_roi or analysis.roi != paper.roi or not (amplitudes or time_courses)):
         trials["amplitude"], origin = _roi_means(tables[0], channel_means, analysis.roi)
-        origin += " The time courses are as given, and were not recomputed for this ROI." * bool(time_courses)
+        origin += " The time courses are as given, and were not recomputed for this ROI." if time_courses else ""
     elif time_courses and (new_window or analysis.window != paper.window or not amplitudes):
         trials["amplitude"], origin = _window_means(tables[0], time_courses, analysis.window)
-        origin += " The channel means are as given, and were not recomputed for this window." * bool(channel_means)
+        origin += " The channel means are as given, and were not recomputed for this window." if channel_means else ""
     elif amplitudes:
         trials["amplitude"] = amplitudes.values[:, 0]
         origin = "Amplitudes are the table's own, for the ROI and window that its author chose."
     else:
-        raise missing_column(tables[0], "amplitude", "Add it, or name yours as in --column amplitude=N400.")
+        raise missing_column(
+            tables[0], "amplitude", f"Add it, or name yours as in {option('columns', {'amplitude': 'N400'})}."
+        )
     dataset = Dataset(
         trials.reset_index(drop=True),
         dict.fromkeys(trials[SESSION].drop_duplicates().itertuples(index=False, name=None), read.categories),
@@ -131,8 +140,9 @@ def _roi_means(table: Table, means: Signals, roi: Sequence[str]) -> tuple[Floats
     if missing := [name for name in roi if name.casefold() not in names]:
         raise InputError(
             f'{table.path}: no column is named "amplitude" for this ROI, and the channel means lack '
-            f"{', '.join(missing)}. Choose the ROI among {', '.join(means.names[:70])}, as in --roi Cz,Pz, or name "
-            "your amplitudes as in --column amplitude=N400."
+            f"{', '.join(missing)}. Choose the ROI among {', '.join(means.names[:70])}, as in "
+            f"{option('roi', ['Cz', 'Pz'])}, or name "
+            f"your amplitudes as in {option('columns', {'amplitude': 'N400'})}."
         )
     origin = f"Amplitudes are the mean of the table's channels {', '.join(roi)}."
     return means.values[:, sorted({names.index(name.casefold()) for name in roi})].mean(axis=1), origin
@@ -146,7 +156,7 @@ def _window_means(table: Table, courses: Signals, window: tuple[float, float]) -
         raise InputError(
             f"{table.path}: the time courses run from {times.min():g} to {times.max():g} s, which does not cover the "
             f"window of {start:g} to {stop:g} s. Give the window in seconds, within that range, or name your "
-            "amplitudes as in --column amplitude=N400."
+            f"amplitudes as in {option('columns', {'amplitude': 'N400'})}."
         )
     origin = f"Amplitudes are the mean of the {inside.sum()} samples strictly between {start:g} and {stop:g} s."
     return courses.values[:, inside].mean(axis=1), origin

@@ -11,7 +11,7 @@ import pandas as pd
 from analysis.sources.tables.columns import LABELS, TRIAL_COLUMNS, check_names, runs_of, trial_columns
 from analysis.sources.tables.items import look_up
 from model.learners.regressors import is_learned
-from study.errors import InputError
+from study.errors import InputError, first_few, option
 from study.formats.tables import Table, plain_spelling, read_table, two_spellings
 from study.plans import PRACTICE_BLOCK
 from study.reporting import progress
@@ -63,7 +63,8 @@ def in_order(tables: Sequence[Table]) -> pd.DataFrame:
         path, row = [(table.path, row) for table in tables for row in table.cells.index][repeated.idxmax()]
         raise InputError(
             f"{path}, row {row}: trial {keys.trial[repeated.idxmax()]} comes twice in one session. Delete the "
-            "repeated rows, or name the columns that tell them apart, as in --column subject=ID --column session=Day."
+            f"repeated rows, or name the columns that tell them apart, as in {option('columns', {'subject': 'ID'})} "
+            f"{option('columns', {'session': 'Day'})}."
         )
     counted_by_block = keys[finished].duplicated(["session", "trial"]).groupby(keys.session).any()
     keys["block"] *= keys.session.isin(counted_by_block.index[counted_by_block])
@@ -79,8 +80,8 @@ def trials_of(tables: Sequence[Table], items: Path | None, item_columns: Mapping
         raise missing_column(
             lacking,
             "category",
-            "Name yours as in --column category=Kategorie, or look it up with --items FILE "
-            "(and --item-column category=Kategorie).",
+            f"Name yours as in {option('columns', {'category': 'Kategorie'})}, or look it up with {option('items')} "
+            f"(and {option('item_columns', {'category': 'Kategorie'})}).",
         )
     if lacking:
         trials["category"] = listed.category.fillna("")
@@ -103,7 +104,7 @@ def trials_of(tables: Sequence[Table], items: Path | None, item_columns: Mapping
 def missing_column(table: Table, name: str, mend: str) -> InputError:
     """Return the error for a table that lacks a column."""
     found = [heading[:30] for heading in table.headings.values() if heading]
-    shown = ", ".join(found[:12]) + ", ..." * (len(found) > 12)
+    shown = first_few(found)
     return InputError(f'{table.path}: no column is named "{name}" (found: {shown}). {mend}')
 
 
@@ -139,7 +140,7 @@ def _twin_items(words: pd.DataFrame) -> list[str]:
     items = pd.Series(words.item.unique())
     twins = items[items.map(plain_spelling).duplicated(keep=False)].sort_values(key=lambda texts: texts.str.lower())
     listed = ", ".join(f'"{item}"' for item in twins.head(6))
-    return [f"Items that differ only in how they are typed count as different: {listed}."] * bool(listed)
+    return [f"Items that differ only in how they are typed count as different: {listed}."] if listed else []
 
 
 def _rare_categories(words: pd.DataFrame) -> list[str]:
@@ -147,7 +148,7 @@ def _rare_categories(words: pd.DataFrame) -> list[str]:
     rare = counts[counts < counts.median() / 8]
     if rare.empty:
         return []
-    listed = ", ".join(f'"{name}" ({count:,})' for name, count in rare.head(5).items()) + ", ..." * (len(rare) > 5)
+    listed = first_few((f'"{name}" ({count:,})' for name, count in rare.items()), 5)
     return [f"Some categories have very few trials: {listed}. Check for typing errors, which change every surprise."]
 
 

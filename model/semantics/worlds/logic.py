@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import product
 
 from model.semantics.worlds.syntax import Atom, Compound, Formula, Quantified, parse
-from study.errors import InputError, did_you_mean
+from study.errors import InputError, did_you_mean, first_few
 
 MAX_PROPOSITIONS = 2_000
 Binding = Mapping[str, str]
@@ -176,4 +176,4 @@ class Grounder:
 
 def _some(names: Iterable[str]) -> str:
     listed = list(names)
-    return ", ".join(listed[:12]) + ", ..." * (len(listed) > 12)
+    return first_few(listed)

@@ -4,7 +4,7 @@ import numpy as np
 
 from model.semantics.worlds.space import score_of
 from study.arrays import Flags, Floats, Indices
-from study.errors import InputError
+from study.errors import InputError, option
 from study.reporting import progress
 
 PASSES, MOST_PASSES = 4, 12
@@ -45,7 +45,7 @@ def select_observations(matrix: Flags, meanings: Flags, keep: int, rng: np.rando
             return np.sort(selection.rows)
     raise InputError(
         f"{keep} observations are too few to keep {len(selection.meanings):,} meanings apart and not empty. "
-        "Raise --keep."
+        f"Raise {option('keep')}."
     )
 
 
