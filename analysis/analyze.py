@@ -1,18 +1,22 @@
 """`analyze`: from a study's sessions, or from single-trial tables, to the report."""
 
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from analysis.report.files import REPORT_NAME, require_safe_folder, write_outputs
 from analysis.results import run_analyses
-from analysis.sources.covariates import read_settings, with_covariates
-from analysis.sources.tables.loading import load_tables
+from analysis.sources.covariates import with_covariates
+from analysis.sources.tables.loading import Tables, load_tables
 from model.learners.registry import load_learners
 from study.errors import InputError, option
+from study.formats.tables import TableSource, source_name
 from study.sessions import Mode, list_sessions, sessions_of_one_mode
-from study.settings import CONFIG_NAME, with_options
+from study.settings import CONFIG_NAME, Settings, read_settings, with_options
 
 
 @dataclass(frozen=True)
@@ -23,22 +27,28 @@ class Analysis:
     results: dict[str, Any]
     """What results.json holds."""
 
+    def __repr__(self) -> str:
+        mode, notes = self.results["mode"], self.results["notes"]
+        label = [f"These are {mode} data."] if mode in ("simulated", "pilot") else []
+        lines = [*label, *self.results["findings"], *(f"Note: {note}" for note in notes), f"Report: {self.report}"]
+        return "\n".join(lines)
+
 
 def analyze(
-    source: Path,
+    source: TableSource,
     *,
-    out: Path | None = None,
-    settings: Path | None = None,
+    out: str | Path | None = None,
+    settings: str | Path | None = None,
     roi: str | Sequence[str] | None = None,
     window: tuple[float, float] | None = None,
     covariates: Sequence[str] | None = None,
     measure: str | None = None,
     full_map: bool | None = None,
     columns: Mapping[str, str] | None = None,
-    items: Path | None = None,
+    items: TableSource | None = None,
     item_columns: Mapping[str, str] | None = None,
-    time_courses: Path | None = None,
-    channel_means: Path | None = None,
+    time_courses: TableSource | None = None,
+    channel_means: TableSource | None = None,
     unit: str | None = None,
     mode: Mode | None = None,
     jobs: int = 1,
@@ -47,47 +57,67 @@ def analyze(
 ) -> Analysis:
     """Run every analysis that the data allow, and write report.html, results.json and trials.tsv to `out`.
 
-    `source` is a study, a table of trials, or a folder of tables; `out` is a study's `results` by default.
+    `source` is a study, a table of trials, a data frame, or a folder of tables.
+    `out` is a study's `results` by default, and a temporary folder for a data frame.
     `settings` is a settings file or a study to take the settings from. The options from `roi` to `unit` override
     the settings of those names under `analysis` and `tables` (`full_map` is `analysis.map`). The last four are for
     a study's sessions, as in `load_study`.
     """
-    source = Path(source)
-    if not source.exists():
-        raise InputError(f"{source}: there is no such study or table. Check its name and folder.")
-    is_study = (source / CONFIG_NAME).is_file()
-    chosen, home = read_settings(settings or (source if is_study else None))
+    place = source_name(source)
+    if not (isinstance(source, pd.DataFrame) or place.exists()):
+        raise InputError(f"{place}: there is no such study or table. Check its name and folder.")
+    is_study = (place / CONFIG_NAME).is_file()
+    chosen, home = read_settings(settings or (place if is_study else None))
     chosen = with_options(
         chosen, "analysis", roi=roi, window=window, covariates=covariates, measure=measure, map=full_map
     )
-    paths = {"items": items, "time_courses": time_courses, "channel_means": channel_means}
-    if source.is_file() or not (is_study or chosen.tables.trials):
-        paths["trials"] = source
+    given = {"items": items, "time_courses": time_courses, "channel_means": channel_means}
+    if not place.is_dir() or not (is_study or chosen.tables.trials):
+        given["trials"] = source
+        if out is None and isinstance(source, pd.DataFrame):
+            out = Path(tempfile.mkdtemp(prefix="n400lab-results-"))
         if out is None:
             raise InputError(
-                f"{source} is not a study with a {CONFIG_NAME}. To analyse it as a table, or as a folder of tables, "
+                f"{place} is not a study with a {CONFIG_NAME}. To analyse it as a table, or as a folder of tables, "
                 f"say where the results go with {option('out')}."
             )
-    given = {name: str(Path(path).absolute()) for name, path in paths.items() if path}
-    chosen = with_options(chosen, "tables", columns=columns, item_columns=item_columns, unit=unit, **given)
-    folder, tables = source if source.is_dir() else home, chosen.tables
-    out = Path(out) if out else _results_folder(source, mode)
-    require_safe_folder(out, [folder / name for name in (tables.trials, tables.time_courses, tables.items) if name])
+    chosen = with_options(chosen, "tables", columns=columns, item_columns=item_columns, unit=unit)
+    folder = place if place.is_dir() else home
+    chosen, tables = _with_tables(chosen, folder, given)
+    out = Path(out) if out else _results_folder(place, mode)
+    require_safe_folder(out, [source_name(table) for table in tables.values()])
     learners = load_learners(home, chosen.model)
-    if tables.trials:
+    if "trials" in tables:
         _refuse_unused("tables", mode=mode, scheduler=scheduler, skip_broken=skip_broken)
-        dataset = load_tables(folder, tables, chosen.analysis, new_roi=bool(roi), new_window=bool(window))
+        measures = [name for learner in learners for name in learner.measures]
+        dataset = load_tables(
+            Tables(**tables),
+            chosen.tables,
+            chosen.analysis,
+            measures=measures,
+            new_roi=bool(roi),
+            new_window=bool(window),
+        )
     else:
         from analysis.sources.sessions import load_study
 
-        _refuse_unused("sessions", columns=columns, time_courses=time_courses, channel_means=channel_means, unit=unit)
-        dataset = load_study(
-            source, chosen, mode=mode, jobs=jobs, scheduler=scheduler, skip_broken=skip_broken, out=out
-        )
-    item_table = tables.items or (None if tables.trials else chosen.stimuli.words)
-    lookup = folder / item_table if item_table else None
-    dataset = with_covariates(dataset, chosen.analysis.covariates, lookup, tables.item_columns)
+        eeg_tables = {name: given[name] is not None for name in ("time_courses", "channel_means")}
+        _refuse_unused("sessions", columns=columns, unit=unit, **eeg_tables)
+        tables.setdefault("items", folder / chosen.stimuli.words)
+        dataset = load_study(place, chosen, mode=mode, jobs=jobs, scheduler=scheduler, skip_broken=skip_broken, out=out)
+    dataset = with_covariates(dataset, chosen.analysis.covariates, tables.get("items"), chosen.tables.item_columns)
     return Analysis(out / REPORT_NAME, write_outputs(run_analyses(dataset, chosen, learners), out))
+
+
+def _with_tables(
+    settings: Settings, folder: Path, given: Mapping[str, TableSource | None]
+) -> tuple[Settings, dict[str, TableSource]]:
+    """Return the settings with the given files in them, and every table that is given or that they name."""
+    frames = {name: table for name, table in given.items() if isinstance(table, pd.DataFrame)}
+    files = {name: Path(table) for name, table in given.items() if isinstance(table, (str, Path)) and table}
+    settings = with_options(settings, "tables", **files, **dict.fromkeys(frames, ""))
+    named = {name: getattr(settings.tables, name) for name in ("trials", *given)}
+    return settings, {name: folder / path for name, path in named.items() if path} | frames
 
 
 def _results_folder(study: Path, mode: Mode | None) -> Path:

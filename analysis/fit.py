@@ -62,7 +62,7 @@ class ModelFit:
 
 
 def fit(
-    table: Path | pd.DataFrame, formula: str, *, reml: bool = True, columns: Mapping[str, str] | None = None
+    table: str | Path | pd.DataFrame, formula: str, *, reml: bool = True, columns: Mapping[str, str] | None = None
 ) -> ModelFit:
     """Fit a linear mixed model to a file or a data frame.
 

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from model.learners.learner import Learner
-from model.learners.regressors import is_learned, observe_session, words_of
+from model.learners.regressors import observe_session, words_of
 from study.arrays import Floats
 from study.errors import InputError
+from study.trials import Trials
 
 MAX_WORDS_BY_CATEGORIES = 50_000_000
 T = TypeVar("T")
@@ -33,7 +34,7 @@ class Regressors:
         """Each measure's name, and whether it depends on tau."""
         self._learners, self._threads, self._size = learners, threads, len(trials)
         shown = trials.assign(text=trials.get("text", trials.item)).reset_index(drop=True)
-        learned = shown.loc[is_learned(shown.kind, shown.block), ["subject", "session", "text", "category", "position"]]
+        learned = shown[Trials(shown).learned]
         self._sessions = [
             (rows.index.to_numpy(), words_of(rows, categories[session]))
             for session, rows in learned.groupby(["subject", "session"], sort=False)

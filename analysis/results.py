@@ -11,7 +11,7 @@ from analysis.dataset import Dataset
 from analysis.regressors import Regressors
 from analysis.statistics import LEVEL
 from analysis.statistics.details import Detail, Details, complete
-from analysis.statistics.erp import Contrast, conditions_of, contrast
+from analysis.statistics.erp import Contrast, contrast
 from analysis.statistics.maps import Map
 from analysis.statistics.roi import HeldOutRoi
 from analysis.statistics.sample import Sample, Selection, sample_of, select
@@ -22,6 +22,7 @@ from model.learners.learner import Learner
 from study.arrays import Floats
 from study.errors import InputError, did_you_mean
 from study.settings import Settings
+from study.trials import Trials, refuse_clashes
 
 BAYESIAN_SURPRISE = "bayesian_surprise"
 MAX_THREADS = 4
@@ -52,7 +53,7 @@ class Results:
     """Every measure at the lead's tau, unscaled, for each row of the dataset."""
     intercepts: Model
     slopes: Model | None
-    conditions: pd.Series
+    roles: pd.Series
     """Whether each row enters the ERP contrast as a "deviant" or a "standard"."""
     erp: Contrast | None
     over_time: Detail | None
@@ -73,6 +74,7 @@ def run_analyses(dataset: Dataset, settings: Settings, learners: Sequence[Learne
             f'No learner gives the measure "{analysis.measure}".{did_you_mean(analysis.measure, regressors.measures)} '
             f"Set analysis.measure to one of: {', '.join(regressors.measures)}."
         )
+    refuse_clashes("The trials", trials.columns, regressors.measures)
     measures = regressors.at(settings.model.tau)
     selection = select(trials, measures, analysis)
     sample = sample_of(trials, selection.reasons == "", analysis.covariates)
@@ -81,8 +83,8 @@ def run_analyses(dataset: Dataset, settings: Settings, learners: Sequence[Learne
     if lead.tau != settings.model.tau:
         measures |= regressors.at(lead.tau, [name for name, uses_tau in regressors.measures.items() if uses_tau])
     regressor = sample.rows.scaled(measures[lead.measure])
-    conditions = conditions_of(trials).where(selection.clean, "")
-    details = Details(dataset, selection, conditions, measures[lead.measure], analysis)
+    roles = Trials(trials).roles().where(selection.clean, "")
+    details = Details(dataset, selection, roles, measures[lead.measure], analysis)
     return Results(
         dataset=dataset,
         settings=settings,
@@ -93,8 +95,8 @@ def run_analyses(dataset: Dataset, settings: Settings, learners: Sequence[Learne
         measures=measures,
         intercepts=intercept_model(sample, regressor),
         slopes=slope_model(sample, regressor),
-        conditions=conditions,
-        erp=contrast(trials, conditions),
+        roles=roles,
+        erp=contrast(trials, roles),
         over_time=details.over_time(),
         over_channels=details.over_channels(),
         full_map=details.full_map(sample) if analysis.map else None,

@@ -9,13 +9,14 @@ from pathlib import Path
 import pandas as pd
 
 from analysis.regressors import Regressors
-from analysis.sources.covariates import read_settings
 from analysis.sources.tables.columns import TRIAL_COLUMNS, check_names
-from analysis.sources.tables.trials import MAX_CATEGORIES, SESSION, TABLE_NAME, trials_of
+from analysis.sources.tables.trials import MAX_CATEGORIES, TABLE_NAME, trials_of
 from model.learners.registry import load_learners
 from study.errors import InputError, option
-from study.formats.tables import Table, read_table, write_table
+from study.formats.tables import Table, TableSource, read_table, source_name, write_table
 from study.sessions import INFO_NAME, open_session
+from study.settings import read_settings
+from study.trials import SESSION, own_columns_of, refuse_clashes, written_by_us
 
 
 @dataclass(frozen=True)
@@ -25,15 +26,18 @@ class Surprise:
     table: pd.DataFrame
     notes: tuple[str, ...]
 
+    def __repr__(self) -> str:
+        return "\n".join([repr(self.table), *(f"Note: {note}" for note in self.notes)])
+
 
 def add_surprise(
-    table: Path,
+    table: TableSource,
     *,
     tau: float | None = None,
-    out: Path | None = None,
-    settings: Path | None = None,
+    out: str | Path | None = None,
+    settings: str | Path | None = None,
     columns: Mapping[str, str] | None = None,
-    items: Path | None = None,
+    items: TableSource | None = None,
     item_columns: Mapping[str, str] | None = None,
     categories: int | None = None,
 ) -> Surprise:
@@ -44,9 +48,9 @@ def add_surprise(
     category. `categories` is their number, where the table does not show them all. A session's own plan.tsv and
     events.tsv take its frozen list of categories and its prior.
     """
-    path = Path(table)
+    path = source_name(table)
     if out is not None:
-        _check_out(Path(out), [path, items])
+        _check_out(Path(out), [path, None if items is None else source_name(items)])
     chosen, folder = read_settings(settings)
     expected: list[str] = []
     model = chosen.model
@@ -57,16 +61,19 @@ def add_surprise(
     tau = model.tau if tau is None else tau
     if not 0 < tau < math.inf:
         raise InputError(f"tau cannot be {tau:g}. Give the learner's memory as a number of words above 0, such as 3.")
-    names = chosen.tables.columns | dict(columns or {})
-    check_names(names, TRIAL_COLUMNS)
-    source = read_table(path, optional=TRIAL_COLUMNS, columns=names)
-    lookup = items or (chosen.tables.items and folder / chosen.tables.items)
-    trials = trials_of(
-        [source], Path(lookup) if lookup else None, chosen.tables.item_columns | dict(item_columns or {})
-    )
+    mapped = chosen.tables.columns | dict(columns or {})
+    check_names(mapped, TRIAL_COLUMNS)
+    source = read_table(table, optional=TRIAL_COLUMNS, columns=mapped)
+    if items is None and chosen.tables.items:
+        items = folder / chosen.tables.items
+    learners = load_learners(folder, model)
+    names = [name for learner in learners for name in learner.measures]
+    refuse_clashes(path, source.cells.columns.difference(written_by_us(source, names)), names)
+    trials = trials_of([source], items, chosen.tables.item_columns | dict(item_columns or {}))
     known = _padded(sorted({*expected, *trials.categories}), categories)
     sessions = dict.fromkeys(trials.frame[SESSION].drop_duplicates().itertuples(index=False, name=None), known)
-    measures = Regressors(trials.frame, sessions, load_learners(folder, model)).at(tau)
+    own = own_columns_of(source, [*trials.frame, *names], ours=()) if model.learners else source.cells[[]]
+    measures = Regressors(trials.frame.join(own.reset_index(drop=True)), sessions, learners).at(tau)
     added = trials.frame[["trial", "category"]].assign(**measures).sort_index()
     result = _with_columns(source, added)
     if out is not None:

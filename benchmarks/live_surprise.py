@@ -22,7 +22,6 @@ from experiment.simulation.amplifier import simulated_amplifier
 from experiment.streams import lsl
 from experiment.streams.announcement import Announcement
 from experiment.streams.heartbeat import Listener
-from model.learners.regressors import is_learned
 from stimuli.new_study import init_study
 from stimuli.planning import make_plan
 from study.log import LOG_FORMAT, Record, encode, plan_rows
@@ -67,7 +66,7 @@ def measure(plan: list[Record], event_log: EventLog, ping: StreamOutlet, session
     for row in plan:
         time.sleep(REST_SECONDS)
         record = event_log.add("stimulus", **row)
-        if is_learned(row["kind"], row["block"]):
+        if row["kind"] == "word" and row["block"]:
             answer, _ = surprise.pull_sample(10)
             ours = local_clock() - record["time"]
             if answer[0] != row["trial"]:

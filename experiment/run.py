@@ -22,6 +22,7 @@ from experiment.summary import Summary, summarise
 from stimuli.lists.word_lists import load_lists
 from stimuli.planning import plan_from_lists
 from study.errors import InputError, option
+from study.formats.tables import TableSource
 from study.formats.yaml_files import Section
 from study.log import plan_rows
 from study.plans import read_plan
@@ -34,12 +35,12 @@ HANDS = ("left", "right")
 
 
 def run_session(
-    study: Path,
+    study: str | Path,
     subject: str,
     *,
     session: int = 1,
     seed: int | None = None,
-    plan: Path | None = None,
+    plan: TableSource | None = None,
     resume: bool = False,
     simulate: bool = False,
     pilot: bool = False,
@@ -55,7 +56,7 @@ def run_session(
         raise InputError(f"Give either {option('plan')} or a {option('seed')} of 0 or more, but not both.")
     mode: Mode = "simulated" if simulate else "pilot" if pilot else "real"
     settings = load_settings(study)
-    trials = None if plan is None else read_plan(Path(plan))
+    trials = None if plan is None else read_plan(plan)
     if resume:
         existing = _session_to_resume(study, subject, session, mode, seed, trials)
         return _resume(study, existing, _for_mode(settings, simulate=simulate, pilot=existing.info.details["pilot"]))

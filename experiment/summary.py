@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from experiment.processes.recorded import read_contents
-from model.learners.regressors import is_learned
 from study.behaviour import Behaviour, score
-from study.errors import option
+from study.errors import option, spelled
 from study.formats.files import write_json
 from study.log import Record, events_from
-from study.plans import PRACTICE_BLOCK
 from study.sessions import Mode, Session
+from study.trials import Trials
 
 SUMMARY_FORMAT = 1
 
@@ -80,7 +79,7 @@ def summarise(session: Session) -> Summary:
         surprise_missing=_count_missing_surprise(session, events),
         markers_lost=markers_lost,
         trials_without_eeg=without_eeg,
-        behaviour=score(events[events.block != PRACTICE_BLOCK]),
+        behaviour=score(events[Trials(events).scored]),
         late_frames=int(events.late_frames.sum()),
         trials_with_late_frames=int((events.late_frames > 0).sum()),
         word_durations=(float(durations.min()), float(durations.max())) if len(durations) else None,
@@ -110,7 +109,7 @@ def _count_losses(session: Session, records: list[Record]) -> tuple[int, int]:
 def _count_missing_surprise(session: Session, events: pd.DataFrame) -> int:
     path = session.folder / "surprise.tsv"
     lines = path.read_text(encoding="utf-8", errors="replace").splitlines() if path.exists() else []
-    learned = events.trial[is_learned(events.kind, events.block)]
+    learned = events.trial[Trials(events).learned]
     return len(set(map(str, learned)) - {line.partition("\t")[0] for line in lines})
 
 

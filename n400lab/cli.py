@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from n400lab.commands import analyze, fit, lists, recordings, semantics, session, simulate
+from n400lab.commands import analyze, fit, lists, power, recordings, semantics, session, simulate, surprise
 from study.errors import InputError
 from study.reporting import TerminalReporter, reporting_to
 
@@ -14,7 +14,7 @@ from study.reporting import TerminalReporter, reporting_to
 FLAGS = {"columns": "column", "item_columns": "item-column", "covariates": "covariate", "full_map": "map"}
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for group in (simulate, lists, session, recordings, analyze, fit):
+for group in (simulate, lists, session, recordings, analyze, surprise, fit, power):
     app.add_typer(group.app)
 app.add_typer(semantics.app, name="semantics")
 

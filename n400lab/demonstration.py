@@ -27,7 +27,7 @@ SETTINGS = {
 }
 
 
-def demo(folder: Path | None = None, *, say: Callable[[str], object] = note) -> Path:
+def demo(folder: str | Path | None = None, *, say: Callable[[str], object] = note) -> Path:
     """Run the demo in a new folder, by default n400lab-demo, and return the report's path."""
     names = (Path("n400lab-demo" + (f"-{number}" if number > 1 else "")) for number in itertools.count(1))
     study = Path(folder) if folder else next(name for name in names if not name.exists())

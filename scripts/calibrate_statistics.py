@@ -23,10 +23,10 @@ from analysis.statistics.sample import Sample, sample_of
 from analysis.statistics.scan import SEARCH_TAUS, Candidates, best_of_each, candidates_at, fit_candidates
 from analysis.statistics.search import corrected_by_measure, refined_models
 from model.learners.registry import load_learners
-from model.learners.regressors import is_learned
 from stimuli.planning import make_plan
 from study.reporting import progress
 from study.settings import Settings
+from study.trials import Trials
 
 ROOT = Path(__file__).parent.parent
 SETTINGS = Settings()
@@ -75,7 +75,7 @@ class Design:
 
 
 def design_of(plans: list[pd.DataFrame], words: int | None = None) -> Design:
-    shown = [plan[is_learned(plan.kind, plan.block)].iloc[:words] for plan in plans]
+    shown = [plan[Trials(plan).learned].iloc[:words] for plan in plans]
     trials = pd.concat([own.assign(subject=str(i), session="1") for i, own in enumerate(shown)], ignore_index=True)
     trials = trials.assign(item=trials.text, amplitude=trials.index)
     categories = {(subject, "1"): sorted(set(plans[0].category) - {""}) for subject in trials.subject.unique()}

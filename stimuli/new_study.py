@@ -12,7 +12,7 @@ SHIPPED_LISTS = {"de": Path(__file__).parent, "en": Path(__file__).parent / "en"
 IGNORED = ("/sessions/", "/results/")
 
 
-def init_study(study: Path, *, language: str = "de") -> None:
+def init_study(study: str | Path, *, language: str = "de") -> None:
     """Write a commented config.yaml, a word list and a non-word list into a folder. Nothing is overwritten."""
     study, language = Path(study), language.lower()
     if language not in SHIPPED_LISTS:

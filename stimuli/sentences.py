@@ -14,14 +14,16 @@ from stimuli.lists.word_lists import load_lists
 from study.errors import InputError, option
 from study.formats.tables import write_table
 from study.options import require_unused, seeded
-from study.plans import PLAN_TYPES, PRACTICE_BLOCK
 from study.settings import CONFIG_NAME, Settings, load_settings
+from study.trials import PLAN_TYPES, PRACTICE_BLOCK
 
 MAX_TRIALS = 200_000
 Row = dict[str, object]
 
 
-def plan_sentences(study: Path, *, seed: int, sentences: int | None = None, out: Path | None = None) -> pd.DataFrame:
+def plan_sentences(
+    study: str | Path, *, seed: int, sentences: int | None = None, out: str | Path | None = None
+) -> pd.DataFrame:
     """Return a plan of the sentences of the study's `model.network`, and write it if `out` is given.
 
     A run is a sentence, and a word's category is its phrase in the grammar. All sentences come once, in a random

@@ -3,7 +3,8 @@
 Every record has a `type`, and a `time` in seconds on the presenter's LSL clock. The types that make up events:
 
 - `start` opens a segment (one stretch of the presenter's running): `format`, and `wall_time` in Unix seconds.
-- `stimulus`, at the flip that shows it: the plan's columns and the trigger `code`.
+- `stimulus`, at the flip that shows it: the plan's columns, the trigger `code`, and under `columns` any of the
+  user's own.
 - `trial_end`, after its fixation: `trial`, `duration`, `response_time` (or null) and `late_frames`.
 - `end` closes a segment: `reason`, which is "completed" once the whole plan has been shown.
 
@@ -20,27 +21,17 @@ import pandas as pd
 
 from study.errors import InputError
 from study.formats.files import require_format
-from study.plans import PLAN_COLUMNS, PLAN_TYPES
+from study.plans import PLAN_COLUMNS
+from study.trials import EVENT_TYPES, Trials
 
 LOG_FORMAT = 1
 Record = dict[str, Any]
-EVENT_TYPES = {
-    "onset": "float64",
-    "duration": "float64",
-    **PLAN_TYPES,
-    "response_time": "float64",
-    "code": "Int64",
-    "segment": "int64",
-    "time": "float64",
-    "late_frames": "Int64",
-    "interrupted": "bool",
-}
 _NUMBER, _EMPTY = (int, float), type(None)
 _FIELDS: dict[str, dict[str, Any]] = {
     "start": {"time": _NUMBER, "wall_time": _NUMBER},
     "stimulus": {"time": _NUMBER, "trial": int, "block": int, "kind": str, "text": str, "category": str}
     | dict.fromkeys(["run", "position", "code"], (int, _EMPTY))
-    | {"isi": (*_NUMBER, _EMPTY)},
+    | {"isi": (*_NUMBER, _EMPTY), "columns": (dict, _EMPTY)},
     "trial_end": {"trial": int, "late_frames": (int, _EMPTY)}
     | dict.fromkeys(["duration", "response_time"], (*_NUMBER, _EMPTY)),
 }
@@ -53,8 +44,7 @@ def encode(record: Record) -> str:
 
 def plan_rows(plan: pd.DataFrame) -> list[Record]:
     """Return a plan's rows as plain values, ready to go into `stimulus` records."""
-    rows = plan[list(PLAN_COLUMNS)].astype(object)
-    return rows.where(rows.notna(), None).to_dict("records")
+    return Trials(plan).rows(PLAN_COLUMNS)
 
 
 def append_records(path: Path, records: Iterable[Record]) -> None:
@@ -89,23 +79,37 @@ def read_log(path: Path) -> list[Record]:
     return records
 
 
-def events_from(records: Iterable[Record]) -> pd.DataFrame:
-    """Return a row for each stimulus shown. One whose trial never ended is `interrupted`.
+class SessionClock:
+    """Turns a log's times into seconds from its first start.
 
-    `onset` counts from the first start, and bridges segments by the wall clock, since a reboot resets `time`.
+    It bridges segments by the wall clock, since a reboot resets `time`.
     """
-    rows: list[Record] = []
-    segment, first_wall_time, offset = 0, 0.0, 0.0
-    for record in records:
+
+    def __init__(self) -> None:
+        self.segment, self._first_wall_time, self._offset, self._latest = 0, 0.0, 0.0, 0.0
+
+    def onset(self, record: Record) -> float | None:
+        """Take each record in turn, and return its onset if it is a stimulus."""
         if record["type"] == "start":
-            first_wall_time = first_wall_time if segment else record["wall_time"]
-            elapsed = max(record["wall_time"] - first_wall_time, rows[-1]["onset"] if rows else 0)
-            segment, offset = segment + 1, elapsed - record["time"]
-        elif record["type"] == "stimulus":
-            rows.append(record | {"onset": record["time"] + offset, "segment": segment, "interrupted": True})
+            self._first_wall_time = self._first_wall_time if self.segment else record["wall_time"]
+            elapsed = max(record["wall_time"] - self._first_wall_time, self._latest)
+            self.segment, self._offset = self.segment + 1, elapsed - record["time"]
+        if record["type"] != "stimulus":
+            return None
+        self._latest = record["time"] + self._offset
+        return self._latest
+
+
+def events_from(records: Iterable[Record]) -> pd.DataFrame:
+    """Return a row for each stimulus shown. One whose trial never ended is `interrupted`."""
+    rows: list[Record] = []
+    clock = SessionClock()
+    for record in records:
+        if (onset := clock.onset(record)) is not None:
+            rows.append(record | {"onset": onset, "segment": clock.segment, "interrupted": True})
         elif record["type"] == "trial_end" and rows and rows[-1]["trial"] == record["trial"]:
             rows[-1] |= {name: record.get(name) for name in _FIELDS["trial_end"]} | {"interrupted": False}
-    return pd.DataFrame(rows, columns=list(EVENT_TYPES)).astype(EVENT_TYPES)
+    return Trials.from_rows(rows, EVENT_TYPES).frame
 
 
 def _is_sound(record: Any) -> bool:

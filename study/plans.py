@@ -1,29 +1,17 @@
 """A trial plan: one row for each stimulus, in the order of showing."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
-from study.formats.tables import read_table
+from study.formats.tables import TableSource, read_table
+from study.trials import PLAN_TYPES, own_columns_of
 
-PLAN_TYPES = {
-    "trial": "int64",
-    "block": "int64",
-    "kind": "str",
-    "text": "str",
-    "category": "str",
-    "run": "Int64",
-    "position": "Int64",
-    "isi": "float64",
-}
 PLAN_COLUMNS = tuple(PLAN_TYPES)
-PRACTICE_BLOCK = 0
 MAX_ISI = 60
 
 
-def read_plan(path: Path) -> pd.DataFrame:
-    """Read and check a plan. A non-word has the category "", and no run or position."""
+def read_plan(path: TableSource) -> pd.DataFrame:
+    """Read and check a plan. A non-word has the category "", and no run or position. Other columns are kept."""
     table = read_table(path, required=PLAN_COLUMNS)
     plan = pd.DataFrame(
         {
@@ -51,4 +39,4 @@ def read_plan(path: Path) -> pd.DataFrame:
     ]:
         table.refuse(column, wrong.to_numpy(), complaint)
     table.refuse_two_spellings("category")
-    return plan.reset_index(drop=True)
+    return plan.join(own_columns_of(table, PLAN_COLUMNS)).reset_index(drop=True)

@@ -116,7 +116,7 @@ def open_session(folder: Path) -> Session:
         ) from None
 
 
-def list_sessions(study: Path, mode: Mode | None = None) -> list[Session]:
+def list_sessions(study: str | Path, mode: Mode | None = None) -> list[Session]:
     """Return a study's sessions, or those of one mode, by subject and number."""
     found: dict[tuple[str, int, str], Session] = {}
     for pattern in ["sub-*/ses-*/", *(f"{aside}/sub-*/ses-*/" for aside in MODES[1:])]:

@@ -1,14 +1,26 @@
-"""The times of the finished epochs."""
+"""Stretches of time within an epoch."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from study.arrays import Floats
-from study.settings.recording import PreprocessingSettings
+from study.arrays import Flags, Floats
+from study.settings.preprocessing import PreprocessingSettings
 
 ROUNDING = 1e-9
+
+
+def in_window(times: Floats, window: Sequence[float]) -> Flags:
+    """Say which samples an analysis window takes: from its start up to, but not including, its end.
+
+    Neighbouring windows thus share no sample, and 300 to 500 ms at 128 Hz is the paper's 25 samples.
+    """
+    return (times >= window[0] - ROUNDING) & (times < window[1] - ROUNDING)
+
+
+def within(times: Floats, limits: Sequence[float]) -> Flags:
+    """Say which times lie between the limits of an epoch or a baseline. Both ends count, as they do in MNE."""
+    return (times >= limits[0] - ROUNDING) & (times <= limits[1] + ROUNDING)
 
 
 def epoch_times(settings: PreprocessingSettings) -> Floats:
@@ -16,8 +28,3 @@ def epoch_times(settings: PreprocessingSettings) -> Floats:
     rate, (start, stop) = settings.sampling_rate, settings.epoch
     times = np.arange(int(start * rate) - 1, int(stop * rate) + 2) / rate
     return times[within(times, (start, min(stop, settings.crop)))]
-
-
-def within(times: Floats, window: Sequence[float]) -> NDArray[np.bool_]:
-    """Say which times lie in a window, both ends included."""
-    return (times >= window[0] - ROUNDING) & (times <= window[1] + ROUNDING)

@@ -28,6 +28,7 @@ from study.reporting import progress
 from study.sessions import SIMULATED_LABEL, Mode, Session, sessions_of_one_mode
 from study.settings import CONFIG_NAME, Settings, load_settings
 from study.settings.template import config_text
+from study.trials import Trials
 
 TASK = "n400"
 STEPS_PER_MICROVOLT = 10  # the resolution that mne-bids writes into the header
@@ -57,7 +58,9 @@ class Exported:
     notes: list[str]
 
 
-def export_bids(study: Path, folder: Path, *, mode: Mode | None = None, skip_broken: bool = False) -> Exported:
+def export_bids(
+    study: str | Path, folder: str | Path, *, mode: Mode | None = None, skip_broken: bool = False
+) -> Exported:
     """Write the sessions of one mode, by default the real ones if there are any, into a new or empty folder.
 
     The folder appears whole or not at all. The regressors in events.tsv are unscaled, at `model.tau`.
@@ -127,7 +130,8 @@ def _write_session(
         table = _events_table(events, run).join(regressors)[holder == number]
         _write_run(path, run.recording, table, origin, settings, bad_channels_of(session, settings))
         measures = dict.fromkeys(regressors, f"The learner's measure, unscaled, at tau = {settings.model.tau:g}.")
-        described = {name: {"Description": text} for name, text in (DESCRIPTIONS | measures).items()}
+        own = dict.fromkeys(Trials(events).own_columns, "A column of the study's own word list, plan or log.")
+        described = {name: {"Description": text} for name, text in (DESCRIPTIONS | measures | own).items()}
         write_json(path.copy().update(suffix="events", extension=".json").fpath, described)
     written.append(session)
     return notes
@@ -135,12 +139,13 @@ def _write_session(
 
 def _events_table(events: pd.DataFrame, run: Placed) -> pd.DataFrame:
     samples = pd.Series(run.onsets, dtype="Int64").mask(run.onsets == NOWHERE)
+    own = [name for name in Trials(events).own_columns if name != "trial_type"]
     return events.assign(
         onset=samples / run.recording.rate,
-        trial_type=events.category.mask(events.kind == "nonword", "nonword"),
+        trial_type=events.get("trial_type", events.category.mask(events.kind == "nonword", "nonword")),
         sample=samples,
         interrupted=events.interrupted.astype(int),
-    )[["onset", "duration", "trial_type", "sample", *PLAN_COLUMNS, "response_time", "code", "interrupted"]]
+    )[["onset", "duration", "trial_type", "sample", *PLAN_COLUMNS, "response_time", "code", "interrupted", *own]]
 
 
 def _write_run(

@@ -14,7 +14,7 @@ from analysis.readers.triggers import trigger_label
 from study.arrays import Floats
 from study.errors import InputError, did_you_mean, option
 from study.formats.tables import Table, read_table
-from study.plans import PRACTICE_BLOCK
+from study.trials import PRACTICE_BLOCK, SESSION, own_columns_of, refuse_clashes, written_by_us
 
 # Our name for a column, then the other names that it is known by.
 COLUMNS = {
@@ -25,6 +25,7 @@ COLUMNS = {
     **{name: (name,) for name in ("sample", "trial", "block", "kind", "run", "position", "isi", "duration")},
     **{name: (name,) for name in ("response_time", "interrupted", "trial_type")},
 }
+LENIENT = ("trial", "run", "position", "code")
 NOT_A_CATEGORY = re.compile(r"stimulus|response|button|fixation|feedback|boundary|start|^bad|^rt$", re.IGNORECASE)
 LONGEST_USUAL_INTERVAL = 60
 SHUFFLED_SHARE = 0.2  # of steps back in time; fewer are clocks that were reset
@@ -53,7 +54,27 @@ def read_foreign_log(
         raise InputError(f"{path}: no row has a category. Check its columns, and recording.categories.")
     shown, table = shown[is_stimulus], replace(table, cells=table.cells[is_stimulus])
     shown = shown.assign(**_details(table, found), time=_times(table, found, rate, in_samples="sample" in columns))
-    return as_sequence(_in_order(shown))
+    return as_sequence(_in_order(shown.join(_own_columns(table, found, shown))))
+
+
+def _own_columns(table: Table, found: dict[str, str], shown: pd.DataFrame) -> pd.DataFrame:
+    """Return the columns that we have not read.
+
+    Other programs write some under our names by themselves, as PsychoPy does `session`. Those get a prefix.
+    """
+    used = {name for ours, name in found.items() if ours in shown} | {*COLUMNS["onset"], "sample"}
+    used |= {"segment", "late_frames"} if "interrupted" in table else set()  # our own events.tsv
+    if "trial_type" in table and table.text("trial_type").replace("nonword", "").equals(_plain_categories(shown)):
+        used.add("trial_type")
+    filled = table.cells.dropna(axis=1, how="all").drop(columns=[*used, *written_by_us(table)], errors="ignore")
+    prefixed = {name: f"logged_{name}" for name in (*SESSION, *LENIENT)}
+    refuse_clashes(table.path, filled.columns, (prefixed[name] for name in filled if name in prefixed))
+    headings = {prefixed.get(name, name): heading for name, heading in table.headings.items()}
+    return own_columns_of(replace(table, cells=filled.rename(columns=prefixed), headings=headings), ())
+
+
+def _plain_categories(shown: pd.DataFrame) -> pd.Series:
+    return shown.category.replace("nonword", "").astype("str")
 
 
 def _categories(table: Table, found: dict[str, str], categories: Mapping[str, str]) -> pd.Series:
@@ -74,7 +95,7 @@ def _categories(table: Table, found: dict[str, str], categories: Mapping[str, st
 def _details(table: Table, found: dict[str, str]) -> dict[str, object]:
     """Return the optional columns. Other programs use some of these names for other things, which are passed over."""
     details: dict[str, object] = {}
-    for name in ("trial", "run", "position", "code"):
+    for name in LENIENT:
         labels = table.text(found[name]).map(trigger_label) if name in found else None
         if labels is not None and labels.str.fullmatch(r"\d{0,15}").all():
             details[name] = pd.to_numeric(labels).astype("Int64")

@@ -28,10 +28,10 @@ from analysis.readers.recording import NOWHERE, Recording
 from study.errors import InputError, option
 from study.formats.files import replacing
 from study.log import Record, append_records
-from study.plans import PRACTICE_BLOCK
 from study.reporting import progress
 from study.sessions import INFO_NAME, MODES, Mode, Session, create_session, find_session, open_session, require_new
 from study.settings import Settings, load_settings
+from study.trials import PRACTICE_BLOCK
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,12 @@ class _Request:
 
 
 def import_recordings(
-    study: Path,
-    recordings: Sequence[Path] | Path,
+    study: str | Path,
+    recordings: Sequence[str | Path] | Path,
     *,
     subject: str | None = None,
     session: int | None = None,
-    log: Path | None = None,
+    log: str | Path | None = None,
     columns: Mapping[str, str] | None = None,
     mode: Mode | None = None,
     copy: bool = False,

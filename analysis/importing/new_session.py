@@ -12,7 +12,7 @@ from analysis.alignment.alignment import NONWORD_NAMES
 from analysis.bids.sidecars import origin_of, sidecar
 from analysis.importing.attachments import Clock
 from analysis.importing.foreign_logs import read_foreign_log
-from analysis.importing.sequences import as_sequence, from_markers, from_triggers, plan_of, records_of
+from analysis.importing.sequences import RECORDING, as_sequence, from_markers, from_triggers, plan_of, records_of
 from analysis.readers.recording import Recording
 from study.errors import InputError
 from study.log import Record, events_from, read_log
@@ -101,7 +101,8 @@ def _from_onsets(
                 "Check that they belong together, and that the onsets are seconds from its first sample."
             )
         part = part.sort_values("time", kind="stable") if part.time.notna().all() else part
-        parts.append(part.assign(segment=number + 1, recording=pd.Series(number, part.index).where(part.time.notna())))
+        part[RECORDING] = pd.Series(number, part.index).where(part.time.notna())
+        parts.append(part.assign(segment=number + 1))
     sequence, origin = pd.concat(parts, ignore_index=True), origin_of(recordings[0].path)
     if not origin:
         sequence["trial"] = np.arange(1, len(sequence) + 1)

@@ -8,13 +8,15 @@ import pandas as pd
 from analysis.alignment.alignment import categories_of, describe_triggers
 from analysis.readers.recording import Recording
 from study.errors import InputError, option
-from study.log import EVENT_TYPES, LOG_FORMAT, Record, events_from
-from study.plans import MAX_ISI, PLAN_COLUMNS, PLAN_TYPES
+from study.log import LOG_FORMAT, Record, events_from
+from study.plans import MAX_ISI, PLAN_COLUMNS
+from study.trials import EVENT_TYPES, PLAN_TYPES, Trials
 
 MAX_TRIALS = 200_000
 DEFAULTS = {"block": 1, "kind": "word", "text": "", "segment": 1, "interrupted": False}
-# `recording` is the attachment on whose own clock `time` stands, where the log was made from the recordings.
-SEQUENCE_TYPES = EVENT_TYPES | {"recording": "Int64"}
+# RECORDING is the attachment on whose own clock `time` stands, where the log was made from the recordings.
+RECORDING = " recording"  # no column of a user's starts with a space
+SEQUENCE_TYPES = EVENT_TYPES | {RECORDING: "Int64"}
 
 
 def as_sequence(shown: pd.DataFrame) -> pd.DataFrame:
@@ -27,7 +29,7 @@ def as_sequence(shown: pd.DataFrame) -> pd.DataFrame:
         sequence["trial"] = np.arange(1, len(sequence) + 1)
     sequence.loc[sequence.category == "nonword", "kind"] = "nonword"
     sequence.loc[sequence.kind == "nonword", "category"] = ""
-    return sequence.reindex(columns=list(SEQUENCE_TYPES)).astype(SEQUENCE_TYPES)
+    return sequence.reindex(columns=list(dict.fromkeys([*SEQUENCE_TYPES, *sequence]))).astype(SEQUENCE_TYPES)
 
 
 def from_triggers(recordings: Sequence[Recording], categories: Mapping[str, str]) -> pd.DataFrame:
@@ -46,7 +48,7 @@ def from_triggers(recordings: Sequence[Recording], categories: Mapping[str, str]
         source, names = max(readings, key=lambda reading: np.count_nonzero(reading[1] != ""))
         codes = [int(label) if label.isdecimal() and len(label) < 16 else None for label in source.labels]
         shown = pd.DataFrame({"time": source.times, "category": names, "code": pd.array(codes, "Int64")})
-        parts.append(shown[names != ""].assign(segment=number + 1, recording=number))
+        parts.append(shown[names != ""].assign(segment=number + 1, **{RECORDING: number}))
     return as_sequence(pd.concat(parts))
 
 
@@ -71,7 +73,8 @@ def from_markers(recordings: Sequence[Recording]) -> pd.DataFrame:
 
 def plan_of(sequence: pd.DataFrame) -> pd.DataFrame:
     """Return the nearest thing to a plan, which must have a text, a category and an interval in every row."""
-    plan = sequence.loc[(sequence.kind == "nonword") | (sequence.category != ""), list(PLAN_COLUMNS)]
+    own = Trials(sequence.drop(columns=RECORDING)).own_columns
+    plan = sequence.loc[(sequence.kind == "nonword") | (sequence.category != ""), [*PLAN_COLUMNS, *own]]
     return plan.assign(
         trial=np.arange(1, len(plan) + 1),
         block=plan.block.cummax(),
@@ -83,12 +86,13 @@ def plan_of(sequence: pd.DataFrame) -> pd.DataFrame:
 def records_of(sequence: pd.DataFrame) -> Iterator[Record]:
     """Yield a log that gives back these events."""
     segment, time = None, 0.0
-    for row in sequence.astype(object).where(sequence.notna(), None).to_dict("records"):
+    for row in Trials(sequence).rows(SEQUENCE_TYPES):
         time = row["time"]
         if row["segment"] != segment:
             segment = row["segment"]
             yield {"type": "start", "format": LOG_FORMAT, "time": min(time, 0.0), "wall_time": 0.0, "imported": True}
-        yield {"type": "stimulus"} | {name: row[name] for name in ("time", *PLAN_COLUMNS, "code", "recording")}
+        shown = {name: row[name] for name in ("time", *PLAN_COLUMNS, "code", "columns") if name in row}
+        yield {"type": "stimulus", **shown, "recording": row[RECORDING]}
         if not row["interrupted"]:
             ending = ("time", "trial", "duration", "response_time", "late_frames")
             yield {"type": "trial_end"} | {name: row[name] for name in ending}

@@ -12,11 +12,12 @@ from analysis.power.studies import Spread, Stream
 from analysis.statistics.sample import min_max
 from analysis.statistics.scan import SEARCH_TAUS
 from model.learners.learner import Learner
-from model.learners.regressors import is_learned, observe_session, words_of
+from model.learners.regressors import observe_session, words_of
 from study.errors import InputError
 from study.formats.files import read_text
 from study.settings import Settings, with_options
 from study.settings.simulation import SimulationSettings
+from study.trials import Trials
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def candidates_of(learners: Sequence[Learner], settings: Settings, planted_tau: 
 def streams_of(plans: Sequence[pd.DataFrame], learners: Sequence[Learner], candidates: pd.DataFrame) -> list[Stream]:
     """Return each plan's words with their unscaled regressors."""
     categories = sorted({name for plan in plans for name in plan.category} - {""})
-    shown = [plan[is_learned(plan.kind, plan.block)] for plan in plans]
+    shown = [plan[Trials(plan).learned] for plan in plans]
     items = pd.Index(pd.concat(shown).text.unique())
     taus, streams = candidates.tau.fillna(candidates.tau.min()), []
     for trials in shown:

@@ -18,10 +18,11 @@ from model.learners.regressors import require_measure
 from stimuli.planning import make_plan
 from study.errors import InputError, option
 from study.formats.files import write_json, write_text
-from study.formats.tables import write_table
+from study.formats.tables import TableSource, write_table
 from study.plans import read_plan
 from study.reporting import progress
 from study.settings import load_settings, with_options
+from study.trials import Trials
 
 PLANS = 4
 DEFAULT_SUBJECTS = (5, 10, 20, 40, 60)
@@ -41,7 +42,7 @@ class Power:
 
 
 def power(
-    study: Path,
+    study: str | Path,
     *,
     subjects: Sequence[int] = (),
     trials: Sequence[int] = (),
@@ -49,9 +50,9 @@ def power(
     seed: int = 1,
     slope: float | None = None,
     tau: float | None = None,
-    pilot: Path | None = None,
+    pilot: str | Path | None = None,
     optimize: str | None = None,
-    plan: Path | None = None,
+    plan: TableSource | None = None,
 ) -> Power:
     """Simulate `studies` studies of each size, and write power.html, power.json and power.tsv in `results`.
 
@@ -66,7 +67,8 @@ def power(
     _in_range("studies", [studies], 10, MAX_STUDIES)
     learners = load_learners(study, settings.model)
     require_measure(study, learners, assumed.measure)
-    plans = [read_plan(Path(plan))] if plan else [make_plan(study, settings, seed + i) for i in range(PLANS)]
+    plans = [read_plan(plan)] if plan is not None else [make_plan(study, settings, seed + i) for i in range(PLANS)]
+    plans = [Trials(one).with_planned_onsets(settings.timing.word) for one in plans]
     candidates = candidates_of(learners, settings, assumed.tau)
     streams = streams_of(plans, learners, candidates)
     longest = min(min(len(stream.items) for stream in streams), MAX_WORDS // subjects[-1])

@@ -11,7 +11,7 @@ from analysis.preprocessing.channels import Montage, Roles
 from analysis.preprocessing.segments import Batch, Segments
 from analysis.preprocessing.trials import CONDITION_NAMES
 from study.arrays import Floats, Indices, Samples
-from study.settings.recording import PreprocessingSettings
+from study.settings.preprocessing import PreprocessingSettings
 
 NOISY_RATIO = 5
 NOISY_MICROVOLTS = 50  # an SD at which a channel alone would reject most trials

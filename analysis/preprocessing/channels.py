@@ -11,7 +11,7 @@ from analysis.readers.recording import Recording
 from study.arrays import Floats
 from study.channels import is_average
 from study.errors import InputError, did_you_mean
-from study.settings.recording import PreprocessingSettings
+from study.settings.preprocessing import PreprocessingSettings
 
 MONTAGE = "colin27_1005"
 MIN_NEIGHBOURS = 8  # a spline through fewer electrodes is a guess

@@ -21,7 +21,7 @@ from analysis.readers.recording import NOWHERE, Recording
 from study.arrays import Floats, Indices, Samples
 from study.errors import InputError
 from study.settings import Settings
-from study.settings.recording import PreprocessingSettings
+from study.settings.preprocessing import PreprocessingSettings
 from study.windows import epoch_times, within
 
 SINC_LOBES = 4

@@ -15,7 +15,7 @@ from scipy import signal
 from analysis.readers.recording import Piece, Recording
 from study.arrays import Floats, Indices, Samples
 from study.errors import InputError
-from study.settings.recording import PreprocessingSettings
+from study.settings.preprocessing import PreprocessingSettings
 
 WORKING_RATE = 500  # the least that is kept; 2048 Hz becomes the paper's 512
 READ_VALUES = 2**20

@@ -1,7 +1,7 @@
 """The preprocessing settings as sentences for a methods paragraph."""
 
 from study.channels import AVERAGE
-from study.settings.recording import PreprocessingSettings
+from study.settings.preprocessing import PreprocessingSettings
 
 
 def describe_preprocessing(settings: PreprocessingSettings) -> str:

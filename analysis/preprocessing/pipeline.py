@@ -14,12 +14,13 @@ from analysis.preprocessing.cache import Outputs, Summary, bad_channels_of
 from analysis.preprocessing.channels import listing, with_positions
 from analysis.preprocessing.epoching import Epochs, make_epochs
 from analysis.preprocessing.quality import write_quality_page
-from analysis.preprocessing.trials import CONDITION_NAMES, conditions_of, trial_table
+from analysis.preprocessing.trials import CONDITION_NAMES, conditions_of, evoked_classes, trial_table
 from study.arrays import Indices, Samples
 from study.errors import InputError
 from study.formats.files import replacing, write_text
 from study.sessions import Session
 from study.settings import Settings
+from study.trials import Trials
 from study.windows import epoch_times
 
 MANY_REJECTED = 0.25
@@ -34,13 +35,12 @@ def preprocess_session(outputs: Outputs, settings: Settings, key: str, threads: 
         outputs.clear()
         session = outputs.session
         events, placed = place_trials(session, settings.recording)
-        conditions = conditions_of(events)
-        parts = _epochs_of(session, placed, settings, conditions, threads)
+        parts = _epochs_of(session, placed, settings, evoked_classes(events), threads)
         rows, channels, data = _joined(session, parts)
         summary = _summarise(session, key, events, placed, parts, rows, channels)
         with replacing(outputs.array(key)) as draft:
             np.save(draft, data)
-        _write_fif(outputs, trial_table(session, events, summary.reasons), summary, data, conditions, settings)
+        _write_fif(outputs, events, summary, data, settings)
         write_quality_page(outputs, events, placed, parts, summary, data, settings.preprocessing)
         write_text(outputs.summary, summary.model_dump_json())
         return summary
@@ -112,11 +112,10 @@ def _summarise(
     return Summary(key=key, channels=channels, bad_channels=bad, rows=rows.tolist(), reasons=[*reasons], notes=notes)
 
 
-def _write_fif(
-    outputs: Outputs, trials: pd.DataFrame, summary: Summary, data: Samples, conditions: Indices, settings: Settings
-) -> None:
+def _write_fif(outputs: Outputs, events: pd.DataFrame, summary: Summary, data: Samples, settings: Settings) -> None:
     """Save the kept trials for MNE, in volts. Its drop log names the reason for each of the others."""
-    kept = np.flatnonzero(~trials.rejected)
+    trials = trial_table(outputs.session, events, summary.reasons).assign(role=Trials(events).roles())
+    kept, conditions = np.flatnonzero(~trials.rejected), conditions_of(events)
     if not len(kept):
         return
     info = with_positions(mne.create_info(summary.channels, settings.preprocessing.sampling_rate, "eeg"))

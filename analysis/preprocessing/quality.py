@@ -15,7 +15,7 @@ from analysis.preprocessing.trials import CONDITION_NAMES, DEVIANT, STANDARD, co
 from study.arrays import Samples
 from study.formats.files import write_text
 from study.formats.pages import COLOURS, as_svg, figure_style, image_source, render_page
-from study.settings.recording import PreprocessingSettings
+from study.settings.preprocessing import PreprocessingSettings
 from study.windows import epoch_times
 
 MIDLINE = ("Fz", "FCz", "Cz")

@@ -1,9 +1,11 @@
 """Preprocessing the sessions that need it: in turn, side by side, or on a Dask cluster."""
 
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import dataclass
+from functools import partial
+from operator import itemgetter
+from pkgutil import resolve_name
 
 from analysis.preprocessing.cache import Outputs, Summary
 from study.errors import InputError, option
@@ -24,12 +26,11 @@ def preprocess_all(
 
     jobs = min(jobs, len(work))
     threads = 1 if scheduler else max(1, min(MAX_THREADS, joblib.cpu_count() // jobs))
-    calls = (joblib.delayed(_preprocess)(outputs, settings, key, threads) for outputs, key in work)
+    calls = (joblib.delayed(_Task(partial(_preprocess, outputs, settings, key, threads)))() for outputs, key in work)
     if scheduler:
         with _cluster(scheduler), joblib.parallel_config(backend="dask"):
             return list(joblib.Parallel(-1, batch_size=1)(progress(calls, "Preprocessing", len(work))))
-    with _our_packages_first():
-        return list(progress(joblib.Parallel(jobs, return_as="generator")(calls), "Preprocessing", len(work)))
+    return list(progress(joblib.Parallel(jobs, return_as="generator")(calls), "Preprocessing", len(work)))
 
 
 def _preprocess(outputs: Outputs, settings: Settings, key: str, threads: int) -> Summary | InputError:
@@ -45,15 +46,24 @@ def _preprocess(outputs: Outputs, settings: Settings, key: str, threads: int) ->
         return InputError(f"{outputs.session.folder} could not be preprocessed ({error!r}). Check its recordings.")
 
 
-@contextmanager
-def _our_packages_first() -> Iterator[None]:
-    """Workers inherit the import path, on which the lab's own analysis.py or model.py may come before ours."""
-    root = str(Path(__file__).parents[2])
-    sys.path.insert(0, root)
-    try:
-        yield
-    finally:
-        sys.path.remove(root)
+@dataclass(frozen=True)
+class _Task:
+    """A call that a worker can unpickle even where the lab's own analysis.py or study.py hides our packages."""
+
+    call: Callable[[], Summary | InputError]
+
+    def __call__(self) -> Summary | InputError:
+        return self.call()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return itemgetter(1), ((_FirstUse(), self.call),)
+
+
+class _FirstUse:
+    """Unpickling this uses a public name, which makes the names of our packages mean ours."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return resolve_name, ("n400lab:InputError",)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from analysis.alignment.onsets import Placed
 from analysis.preprocessing.channels import Roles
 from analysis.preprocessing.filtering import Filtered, filter_piece, thinning_step
 from study.arrays import Indices, Samples
-from study.settings.recording import PreprocessingSettings
+from study.settings.preprocessing import PreprocessingSettings
 
 BATCH_VALUES = 2**18
 

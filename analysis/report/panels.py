@@ -9,8 +9,8 @@ from analysis.results import Results
 from analysis.statistics import LEVEL
 from analysis.statistics.profile import RISE
 from analysis.statistics.ridge import Ridge
-from model.learners.regressors import is_learned
 from study.formats.pages import COLOURS
+from study.trials import Trials
 
 EXAMPLE_WORDS = 36
 LABEL_LETTERS = 14
@@ -22,7 +22,7 @@ def sequence(results: Results, axes: Axes) -> None:
     trials = results.dataset.trials
     first = trials.iloc[results.sample.rows.index[0]]
     session = (trials.subject == first.subject) & (trials.session == first.session)
-    words = trials[session & is_learned(trials.kind, trials.block)]
+    words = trials[session & Trials(trials).learned]
     shown, places = words.head(EXAMPLE_WORDS), np.arange(min(len(words), EXAMPLE_WORDS))
     values = pd.Series(results.measures[results.lead.measure][words.index])
     scaled = ((values - values.min()) / (values.max() - values.min()))[places]
@@ -31,7 +31,7 @@ def sequence(results: Results, axes: Axes) -> None:
         switches = results.measures["category_switch"][shown.index]
         axes.plot(places, switches, ".", color=COLOURS[2], label="Category switch")
     for condition, marker, colour in [("deviant", "^", COLOURS[1]), ("standard", "s", GREY)]:
-        if (marked := (results.conditions[shown.index] == condition).to_numpy()).any():
+        if (marked := (results.roles[shown.index] == condition).to_numpy()).any():
             axes.plot(places[marked], scaled[marked], marker, color=colour, mfc="none", ms=8, label=condition.title())
     starts = places[shown.category != shown.category.shift()]
     for start, stop in list(zip(starts, [*starts[1:], len(places)], strict=True))[::2]:

@@ -6,6 +6,7 @@ import pandas as pd
 from analysis.results import Results
 from analysis.statistics.details import Detail
 from analysis.statistics.erp import subject_means
+from study.trials import Trials
 
 TRIAL_COLUMNS = ["subject", "session", "trial", "block", "kind", "item", "category", "run", "position"]
 TABLE_NAMES = ("models", "comparison", "subjects", "behaviour", "time_course", "channels", "map")
@@ -16,15 +17,15 @@ def trial_table(results: Results) -> pd.DataFrame:
     trials, reasons, rows = results.dataset.trials, results.selection.reasons, results.sample.rows
     scaled = np.full(len(trials), np.nan)
     scaled[rows.index] = rows.scaled(results.measures[results.lead.measure])
-    table = trials[list(dict.fromkeys([*TRIAL_COLUMNS, *trials]))].assign(
-        rejected=(reasons != "").astype(int),
-        reason=reasons,
-        condition=results.conditions,
-        tau=f"{results.lead.tau:.12g}",
+    ordered = trials[list(dict.fromkeys([*TRIAL_COLUMNS, *trials]))]
+    computed = {
+        "role": results.roles,
+        "tau": f"{results.lead.tau:.12g}",
         **results.measures,
-        scaled_regressor=scaled,
-    )
-    return table.assign(mode=results.dataset.mode) if results.dataset.mode else table
+        "scaled_regressor": scaled,
+    }
+    table = Trials(ordered).with_columns(computed).assign(rejected=(reasons != "").astype(int), reason=reasons)
+    return table.assign(mode=results.dataset.mode) if results.dataset.mode and "mode" not in table else table
 
 
 def result_tables(results: Results) -> dict[str, pd.DataFrame]:
@@ -51,7 +52,7 @@ def subject_table(results: Results) -> pd.DataFrame:
     """Return each subject's counts of trials, condition means, and least-squares slope on the lead measure."""
     trials, sample = results.dataset.trials, results.sample
     regressor = sample.rows.scaled(results.measures[results.lead.measure])
-    deviant, standard = subject_means(trials, results.conditions, trials.amplitude.to_numpy())
+    deviant, standard = subject_means(trials, results.roles, trials.amplitude.to_numpy())
     counts = (results.selection.reasons == "").groupby(trials.subject, sort=False).agg(shown="size", fitted="sum")
     slopes = {
         subject: np.cov(regressor[own], sample.amplitude[own])[0, 1] / regressor[own].var(ddof=1)

@@ -18,10 +18,10 @@ from study.arrays import Samples
 from study.behaviour import score
 from study.errors import InputError, did_you_mean, option
 from study.formats.files import replacing
-from study.plans import PRACTICE_BLOCK
 from study.sessions import Mode, Session, list_sessions, sessions_of_one_mode
 from study.settings import CONFIG_NAME, Settings
-from study.windows import epoch_times, within
+from study.trials import Trials
+from study.windows import epoch_times, in_window
 
 LISTED_ERRORS = 10
 
@@ -40,14 +40,14 @@ class _Loaded:
 
 
 def load_study(
-    study: Path,
+    study: str | Path,
     settings: Settings,
     *,
     mode: Mode | None = None,
     jobs: int = 1,
     scheduler: str | None = None,
     skip_broken: bool = False,
-    out: Path | None = None,
+    out: str | Path | None = None,
 ) -> Dataset:
     """Align and preprocess the sessions of one mode, by default the real ones if there are any.
 
@@ -76,9 +76,9 @@ def _require_usable(study: Path, settings: Settings) -> None:
     """Refuse, before any long work, a window outside the epochs and bad channels of no one."""
     times, (start, stop) = epoch_times(settings.preprocessing), settings.analysis.window
     period = 1 / settings.preprocessing.sampling_rate
-    if start <= times[0] - period or stop >= times[-1] + period or not within(times, (start, stop)).any():
+    if start <= times[0] - period or stop >= times[-1] + period or not in_window(times, (start, stop)).any():
         raise InputError(
-            f"{study / CONFIG_NAME}: analysis.window must hold a sample of the epochs, and lie within them "
+            f"{study / CONFIG_NAME}: analysis.window must hold a sample of the epochs, and lie in_window them "
             f"({times[0]:.2f} to {times[-1]:.2f} s). Change it, or preprocessing.epoch and preprocessing.crop."
         )
     if settings.preprocessing.bad_channels:
@@ -168,9 +168,11 @@ def _assemble(loaded: list[_Loaded], settings: Settings, notes: list[str], resul
         ],
         ignore_index=True,
     )
+    if "text" in trials:
+        trials["text"] = trials.text.fillna(trials.item)
     times = epoch_times(settings.preprocessing)
     time_courses, channel_means = _reduce(loaded, channels, settings)
-    trials["amplitude"] = time_courses[:, within(times, settings.analysis.window)].mean(axis=1, dtype=np.float64)
+    trials["amplitude"] = time_courses[:, in_window(times, settings.analysis.window)].mean(axis=1, dtype=np.float64)
     return Dataset(
         trials=trials,
         categories={_key(one.session): tuple(one.session.info.categories) for one in loaded},
@@ -199,7 +201,7 @@ def _columns(summary: Summary, channels: tuple[str, ...]) -> list[int]:
 def _reduce(loaded: list[_Loaded], channels: tuple[str, ...], settings: Settings) -> tuple[Samples, Samples]:
     """Return the ROI's time course and each channel's mean over the window, holding one session at a time."""
     times = epoch_times(settings.preprocessing)
-    window = np.flatnonzero(within(times, settings.analysis.window))
+    window = np.flatnonzero(in_window(times, settings.analysis.window))
     starts = np.cumsum([0, *(len(one.events) for one in loaded)])
     time_courses = np.full((starts[-1], len(times)), np.nan, np.float32)
     channel_means = np.full((starts[-1], len(channels)), np.nan, np.float32)
@@ -227,7 +229,7 @@ def _behaviour(loaded: list[_Loaded]) -> pd.DataFrame | None:
     """Score the main blocks of the sessions whose logs have responses."""
     rows = [
         dict(zip(("subject", "session"), _key(one.session), strict=True))
-        | asdict(score(one.events[one.events.block != PRACTICE_BLOCK]))
+        | asdict(score(one.events[Trials(one.events).scored]))
         for one in loaded
         if one.session.info.details.get("has_responses", True)
     ]

@@ -9,11 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.mixed import RandomEffects, RandomTerm
-from model.learners.regressors import is_learned
 from study.arrays import Floats
 from study.errors import InputError
-from study.plans import PRACTICE_BLOCK
 from study.settings.analysis import AnalysisSettings
+from study.trials import PRACTICE_BLOCK, Trials
 
 MIN_TRIALS = 10
 MAX_LEVELS = 100
@@ -150,7 +149,7 @@ def _covariate_columns(trials: pd.DataFrame, names: Sequence[str]) -> pd.DataFra
 
 def _after_first(trials: pd.DataFrame) -> NDArray[np.bool_]:
     """Mark the words after each session's first, which is new to every learner and so proves no variation."""
-    words = trials[is_learned(trials.kind, trials.block)]
+    words = trials[Trials(trials).learned]
     return words.duplicated(["subject", "session"]).reindex(trials.index, fill_value=False).to_numpy()
 
 

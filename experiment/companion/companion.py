@@ -7,7 +7,6 @@ import threading
 import time
 import uuid
 from contextlib import ExitStack, closing, suppress
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +23,11 @@ from experiment.streams import lsl
 from experiment.streams.announcement import Announcement
 from experiment.streams.heartbeat import BEAT_SECONDS, Heartbeat, Listener
 from model.learners.registry import load_learners
-from model.learners.regressors import is_learned
 from study.formats.tables import write_table
 from study.log import Record
 from study.sessions import Session, SessionInfo
 from study.settings import Settings
+from study.trials import PLAN_TYPES, Trials
 from study.triggers import MARKER_STREAM, SURPRISE_STREAM
 
 SURPRISE_NAME = "surprise.tsv"
@@ -74,16 +73,16 @@ class Companion:
             self._resources.callback(self._eeg.close)
         plan, records = self._history(history, stop)
         progress, surprise = self._catch_up(plan, records)
-        roles, seq = _roles(plan), len(records) - 1
+        roles, seq = Trials.from_rows(plan, PLAN_TYPES).roles().tolist(), len(records) - 1
         while not stop.is_set() and (self._own or not self.completed):
             sample, stamp = markers.pull_sample(BEAT_SECONDS)
             if sample and (record := json.loads(sample[0]))["seq"] > seq:
                 if record["seq"] > seq + 1:
                     return
-                if record["type"] == "stimulus" and (row := surprise.take(record["trial"])):
+                if row := surprise.take(record):
                     self._outlet.push_sample(row, stamp)
                     if self._eeg:
-                        self._eeg.expect(Word(record["trial"], stamp, roles.get(record["trial"], "")))
+                        self._eeg.expect(Word(record["trial"], stamp, roles[record["trial"] - 1]))
                     _rest(markers)
                     self._append(row)
                     surprise.look_ahead()
@@ -106,7 +105,7 @@ class Companion:
         progress = Progress(plan, self._settings.timing.word)
         for record in records:
             progress.add(record)
-        surprise = LiveSurprise(plan, self._info.categories, self._learners, self._settings.model.tau, progress.trial)
+        surprise = LiveSurprise(plan, self._info.categories, self._learners, self._settings.model.tau, records)
         write_table(self._folder / SURPRISE_NAME, pd.DataFrame(surprise.rows, columns=surprise.columns))
         self._live, self.completed = (progress, surprise), progress.screen == "completed"
         return self._live
@@ -138,16 +137,6 @@ def _rest(markers: StreamInlet) -> None:
     """Leave the processor to the threads that carry the answer, unless more markers wait."""
     if not markers.samples_available():
         time.sleep(0.002)
-
-
-def _roles(plan: list[Record]) -> dict[int, str]:
-    """Return the trials of the ERP contrast: each run's first word and its last, where those differ."""
-    roles: dict[int, str] = {}
-    for _, run in groupby((row for row in plan if is_learned(row["kind"], row["block"])), lambda row: row["run"]):
-        first, *others = run
-        if others and first["run"] is not None:
-            roles |= {first["trial"]: "deviant", others[-1]["trial"]: "standard"}
-    return roles
 
 
 def _accompany(study: Path, session: Session, stop: threading.Event) -> None:

@@ -1,56 +1,76 @@
 """The learners' measures during a session, word by word."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-import pandas as pd
 
 from model.learners.categorical import CategoricalLearner
 from model.learners.learner import Learner
-from model.learners.regressors import is_learned, words_of
-from study.log import Record
+from model.learners.regressors import words_of
+from model.learners.user_learner import UserLearner
+from study.arrays import Floats
+from study.log import Record, SessionClock
+from study.trials import PLAN_TYPES, Trials
 
 
 class LiveSurprise:
-    """Follows a plan that has been shown up to the trial `shown`.
+    """Follows a plan from where the log's `records` end.
 
-    The learners stay one word ahead of the screen, so that a slow one does not delay the answer to a marker.
+    Our learners stay one word ahead of the screen, so that a slow one does not delay the answer to a marker. A lab's
+    own may use the word's onset, and so waits for it.
     """
 
     def __init__(
-        self, plan: Sequence[Record], categories: Sequence[str], learners: Sequence[Learner], tau: float, shown: int
+        self,
+        plan: Sequence[Record],
+        categories: Sequence[str],
+        learners: Sequence[Learner],
+        tau: float,
+        records: Iterable[Record],
     ) -> None:
-        learned = pd.DataFrame(plan).astype({"position": "Int64"})
-        learned = learned[is_learned(learned["kind"], learned["block"])]
+        trials = Trials.from_rows(plan, PLAN_TYPES)
+        learned = trials.frame[trials.learned]
         self.columns = ["trial", *(name for learner in learners for name in learner.measures)]
         self.beliefs: list[float] = []
         self._trials: list[int] = learned["trial"].tolist()
-        self._words, self._learners = words_of(learned, categories), learners
+        self._words, self._clock = words_of(learned.assign(onset=np.nan), categories), SessionClock()
+        self._onsets = self._words.columns["onset"]
+        self._early = [learner for learner in learners if not isinstance(learner, UserLearner)]
+        self._late = [learner for learner in learners if isinstance(learner, UserLearner)]
         for learner in learners:
             learner.reset(tau)
-        self.rows = self._observe(0, int(np.searchsorted(self._trials, shown, side="right")))
-        self._ahead: list[list[float]] = []
+        onsets = {record["trial"]: at for record in records if (at := self._clock.onset(record)) is not None}
+        shown = slice(int(np.searchsorted(self._trials, max(onsets, default=0), side="right")))
+        self._onsets[shown] = [onsets.get(trial, np.nan) for trial in self._trials[shown]]
+        self.rows = self._as_rows(shown, self._observe(learners, shown))
         self.look_ahead()
 
-    def take(self, trial: int) -> list[float] | None:
-        """Return the row for a trial that has just appeared, or None if the learners skip it."""
-        if not self._ahead or self._ahead[0][0] != trial:
+    def take(self, record: Record) -> list[float] | None:
+        """Take the log's next record, and return its row if it is a word that the learners see."""
+        onset, word = self._clock.onset(record), self._next()
+        if onset is None or self._trials[word] != [record["trial"]]:
             return None
-        self.rows.append(self._ahead.pop())
+        self._onsets[word] = onset
+        self.rows += self._as_rows(word, self._ahead | self._observe(self._late, word))
         return self.rows[-1]
 
     def look_ahead(self) -> None:
         """Note the beliefs as they stand, and compute the next word's row. Call this after `take` has given one."""
-        if isinstance(learner := self._learners[0], CategoricalLearner):
+        if isinstance(learner := self._early[0], CategoricalLearner):
             self.beliefs = learner.beliefs(self._words.n_categories).tolist()
-        self._ahead = self._observe(len(self.rows), len(self.rows) + 1)
+        self._ahead = self._observe(self._early, self._next())
 
-    def _observe(self, start: int, stop: int) -> list[list[float]]:
-        trials, words = self._trials[start:stop], self._words
-        if not trials:
-            return []
-        part = replace(words, **{name: getattr(words, name)[start:stop] for name in ("text", "category", "position")})
-        measures = {name: values for learner in self._learners for name, values in learner.observe(part).items()}
-        table = np.column_stack([measures[name] for name in self.columns[1:]]).astype(float)
-        return [[trial, *values] for trial, values in zip(trials, table.tolist(), strict=True)]
+    def _next(self) -> slice:
+        return slice(len(self.rows), len(self.rows) + 1)
+
+    def _observe(self, learners: Sequence[Learner], words: slice) -> dict[str, Floats]:
+        if not learners or not self._trials[words]:
+            return {}
+        part = self._words.part(words)
+        return {name: values for learner in learners for name, values in learner.observe(part).items()}
+
+    def _as_rows(self, words: slice, measures: dict[str, Floats]) -> list[list[float]]:
+        return [
+            [trial, *(float(measures[name][place]) for name in self.columns[1:])]
+            for place, trial in enumerate(self._trials[words])
+        ]

@@ -8,7 +8,7 @@ from scipy import signal, stats
 
 from study.arrays import Floats
 from study.settings import Settings
-from study.settings.recording import PreprocessingSettings
+from study.settings.preprocessing import PreprocessingSettings
 
 EPOCH_START, EPOCH_STOP, EPOCH_RATE = -0.1, 0.8, 128
 KEPT_SECONDS = 10.0

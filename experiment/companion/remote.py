@@ -22,7 +22,7 @@ from study.triggers import MARKER_STREAM
 ADVICE_SECONDS = 15
 
 
-def run_companion(study: Path, *, subject: str | None = None, record_eeg: bool = False) -> Path:
+def run_companion(study: str | Path, *, subject: str | None = None, record_eeg: bool = False) -> Path:
     """Wait for a session, follow it until it is completed, and return the folder with what was written.
 
     `subject` chooses among several sessions on the network. `record_eeg` also records here, to XDF.

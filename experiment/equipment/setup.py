@@ -21,6 +21,7 @@ from stimuli.planning import plan_from_lists
 from study.errors import InputError
 from study.settings import load_settings
 from study.settings.session import TriggerSettings
+from study.trials import Trials
 
 if TYPE_CHECKING:
     from experiment.presentation.keys import Keys
@@ -37,7 +38,7 @@ class Setup:
     texts: Texts
 
 
-def check_study(study: Path, *, report: Callable[[str], object] = str) -> list[str]:
+def check_study(study: str | Path, *, report: Callable[[str], object] = str) -> list[str]:
     """Check the display, keys, EEG stream, triggers and disk as a session would, and return what was found.
 
     The first fault raises an InputError that says what to do. `report` is called with each finding on the way.
@@ -68,7 +69,8 @@ def open_setup(
     """Open and check everything that the trials after the first `done` need; the quick checks come first."""
     settings = preflight.settings
     texts = load_texts(study, settings)
-    session_regressors(plan, categories, load_learners(study, settings.model), settings.model.tau)
+    timed = Trials(plan).with_planned_onsets(settings.timing.word)
+    session_regressors(timed, categories, load_learners(study, settings.model), settings.model.tau)
     lsl.configure(settings.lsl)
     preflight.check_lsl()
     if not simulate:

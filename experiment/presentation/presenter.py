@@ -13,7 +13,7 @@ from experiment.presentation.texts import Texts, fill
 from experiment.processes.supervisor import Supervisor
 from study.errors import InputError
 from study.log import LOG_FORMAT, Record
-from study.plans import PRACTICE_BLOCK
+from study.trials import PRACTICE_BLOCK
 
 if TYPE_CHECKING:
     from experiment.presentation.keys import Keys

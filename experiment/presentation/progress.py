@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from study.log import Record
-from study.plans import PRACTICE_BLOCK
+from study.trials import PRACTICE_BLOCK
 
 
 class Progress:

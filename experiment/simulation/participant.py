@@ -14,6 +14,7 @@ from study.arrays import Floats, Samples
 from study.channels import is_average
 from study.errors import InputError
 from study.settings import Settings
+from study.trials import Trials
 
 HIT_RATE, FALSE_ALARM_RATE = 0.95, 0.01
 MEDIAN_RESPONSE_SECONDS = 0.6
@@ -94,7 +95,8 @@ class SimulatedParticipant:
         simulation, model = self._settings.simulation, self._settings.model
         learners = load_learners(self._study, model)
         require_measure(self._study, learners, simulation.measure)
-        measure = session_regressors(plan, categories, learners, simulation.tau or model.tau)[simulation.measure]
+        timed = Trials(plan).with_planned_onsets(self._settings.timing.word)
+        measure = session_regressors(timed, categories, learners, simulation.tau or model.tau)[simulation.measure]
         return ((measure - measure.min()) / (measure.max() - measure.min())).fillna(0).to_numpy()
 
     def _background(

@@ -16,6 +16,7 @@ from stimuli.lists.word_lists import load_lists
 from stimuli.planning import make_plan
 from study.arrays import Samples
 from study.errors import InputError, option
+from study.formats.tables import TableSource
 from study.log import LOG_FORMAT, Record, append_records, plan_rows
 from study.plans import read_plan
 from study.reporting import progress
@@ -29,14 +30,14 @@ MAX_VALUES_IN_MEMORY, MAX_VALUES = 250e6, 5e9  # only XDF is written piece by pi
 
 
 def simulate(
-    study: Path,
+    study: str | Path,
     *,
     subjects: int = 1,
     seed: int = 1,
     tau: float | None = None,
     slope: float | None = None,
     format: str = "fif",
-    plan: Path | None = None,
+    plan: TableSource | None = None,
 ) -> list[Session]:
     """Add simulated sessions to a study, for the first free IDs among sim01, sim02, ...
 
@@ -51,7 +52,7 @@ def simulate(
         raise InputError(
             f"{option('subjects')} must be from 1 to {MAX_SUBJECTS:,}, and {option('seed')} must not be negative."
         )
-    given = read_plan(Path(plan)) if plan else None
+    given = None if plan is None else read_plan(plan)
     free = (n for n in itertools.count(1) if not find_session(study, _subject(n), 1, "simulated"))
     return [
         _simulate_session(study, settings, _subject(number), _seed_of(seed, number), given, suffix)

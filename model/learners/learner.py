@@ -1,8 +1,8 @@
 """The one interface between a stream of words and its regressors, live and offline."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,19 @@ class Words:
     position: NDArray[np.intp]
     """The place in its run or sentence, from 1; 0 where that is not known."""
     n_categories: int
+    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    """Each word's `onset` in seconds, and every column of the user's own. A missing value is NaN."""
+
+    @property
+    def onset(self) -> Floats:
+        """The seconds from the session's start; NaN where the trials do not say."""
+        return self.columns.get("onset", np.full(len(self), np.nan))
+
+    def part(self, rows: slice) -> "Words":
+        """Return some of the words as a copy, so that a learner that changes its input cannot change another's."""
+        text, category, position = self.text[rows].copy(), self.category[rows].copy(), self.position[rows].copy()
+        columns = {name: values[rows].copy() for name, values in self.columns.items()}
+        return Words(text, category, position, self.n_categories, columns)
 
     def __len__(self) -> int:
         return len(self.category)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,13 +9,8 @@ import pandas as pd
 from model.learners.learner import Learner, Words
 from study.arrays import Floats
 from study.errors import InputError, did_you_mean
-from study.plans import PRACTICE_BLOCK
 from study.settings import CONFIG_NAME
-
-
-def is_learned(kind: Any, block: Any) -> Any:
-    """Say, for one trial or for columns of them, whether learners see it: not non-words, and not practice."""
-    return (kind != "nonword") & (block != PRACTICE_BLOCK)
+from study.trials import Trials, refuse_clashes
 
 
 def require_measure(study: Path, learners: Iterable[Learner], name: str) -> None:
@@ -29,11 +23,13 @@ def require_measure(study: Path, learners: Iterable[Learner], name: str) -> None
 
 def words_of(trials: pd.DataFrame, categories: Sequence[str]) -> Words:
     """Return one session's learned trials (`text`, `category`, `position`) in the form that learners take."""
+    names = [name for name in ("onset", *Trials(trials).own_columns) if name in trials]
     return Words(
         text=trials["text"].to_numpy(dtype=object),
         category=pd.Index(categories).get_indexer(trials["category"]),
         position=trials["position"].fillna(0).to_numpy(dtype=np.intp),
         n_categories=len(categories),
+        columns={name: trials[name].to_numpy(copy=True) for name in names},
     )
 
 
@@ -50,6 +46,7 @@ def session_regressors(
     trials: pd.DataFrame, categories: Sequence[str], learners: Iterable[Learner], tau: float
 ) -> pd.DataFrame:
     """Return the unscaled regressors for a plan or a session's events; NaN on rows that learners skip."""
-    learned = trials[is_learned(trials["kind"], trials["block"])]
+    learners, learned = list(learners), trials[Trials(trials).learned]
+    refuse_clashes("The trials", trials.columns, (name for learner in learners for name in learner.measures))
     measures = observe_session(learners, words_of(learned, categories), tau)
     return pd.DataFrame(measures, index=learned.index).reindex(trials.index)

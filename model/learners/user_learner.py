@@ -2,21 +2,22 @@
 
 import re
 import runpy
+import sys
 import traceback
+import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 
 from model.learners.learner import UNKNOWN, Words
 from study.arrays import Floats
 from study.errors import InputError
-from study.log import EVENT_TYPES
+from study.trials import OUR_COLUMNS, PAPER_MEASURES
 
-COLUMNS = frozenset(
-    [*EVENT_TYPES, "subject", "session", "item", "word", "mode", "amplitude", "rejected", "reason", "tau", "type"]
-)
+COLUMNS = OUR_COLUMNS.difference(PAPER_MEASURES) | {"item", "word", "type"}
 WORDS_CHECKED = 200
 
 
@@ -29,7 +30,7 @@ class UserLearner:
         if not path.is_file():
             raise InputError(f"{path}: there is no such file. Correct its name under model.learners.")
         with self._running("loading its class Learner"):
-            self.learner = runpy.run_path(str(path))["Learner"]()
+            self.learner = runpy.run_path(str(path), run_name=f"{_package_of(path.parent)}.learner")["Learner"]()
             measures = self.learner.measures
         if not isinstance(measures, Mapping) or not measures or not all(type(v) is bool for v in measures.values()):
             raise self._error('`measures` must say of each name whether it depends on tau, as in {"novelty": True}.')
@@ -55,7 +56,7 @@ class UserLearner:
 
     def _observe(self, words: Words) -> dict[str, Floats]:
         with self._running("observe"):
-            given = self.learner.observe(_part(words, slice(None)))
+            given = self.learner.observe(words.part(slice(None)))
             values = {name: np.array(value, dtype=np.float64) for name, value in given.items()}
         if values.keys() != self.measures.keys():
             raise self._error(f"`observe` returned {list(values)}, but `measures` names {list(self.measures)}.")
@@ -79,7 +80,7 @@ class UserLearner:
         if name := _differing(constant, self._afresh(words, 2 * tau)):
             raise self._error(f'"{name}" changes with tau, so it must be True in `measures`.')
         self.reset(tau)
-        singly = [self._observe(_part(words, slice(i, i + 1))) for i in range(min(len(words), WORDS_CHECKED))]
+        singly = [self._observe(words.part(slice(i, i + 1))) for i in range(min(len(words), WORDS_CHECKED))]
         if name := _differing({name: np.concatenate([one[name] for one in singly]) for name in session}, session):
             raise self._error(
                 f'"{name}" differs between a whole session and one word at a time, as it would be computed live. '
@@ -100,15 +101,20 @@ class UserLearner:
                 frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(self.path)
             ]
             place = f" at line {lines[-1]}" if lines else ""
-            raise self._error(f"{action} failed{place} with {type(error).__name__}: {error}.") from error
+            wants_own = isinstance(error, ImportError) or isinstance(getattr(error, "obj", None), ModuleType)
+            hint = " Import a file that stands beside it as in `from . import model`." if wants_own else ""
+            raise self._error(f"{action} failed{place} with {type(error).__name__}: {error}.{hint}") from error
 
     def _error(self, message: str) -> InputError:
         return InputError(f"{self.path}: {message} See docs/learners.md.")
 
 
-def _part(words: Words, rows: slice) -> Words:
-    """Return a copy, so that a learner that changes its input cannot change another's."""
-    return Words(words.text[rows].copy(), words.category[rows].copy(), words.position[rows].copy(), words.n_categories)
+def _package_of(folder: Path) -> str:
+    """Make a folder a package under a new name, so that a learner in it can write `from . import model`."""
+    package = ModuleType(f"n400lab_learner_{uuid.uuid4().hex}")
+    package.__path__ = [str(folder.absolute())]
+    sys.modules[package.__name__] = package
+    return package.__name__
 
 
 def _differing(first: Mapping[str, Floats], second: Mapping[str, Floats]) -> str | None:

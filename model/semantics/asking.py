@@ -52,7 +52,7 @@ class Reading:
 
 
 def open_space(
-    source: Path, *, space: Path | None = None, observations: int = OBSERVATIONS, seed: int = 0
+    source: str | Path, *, space: str | Path | None = None, observations: int = OBSERVATIONS, seed: int = 0
 ) -> dss.Space:
     """Return the observations of a network (.npz), or of a world: from the table `space`, or else newly sampled."""
     if Path(source).suffix.lower() == ".npz":
@@ -83,7 +83,7 @@ def query(space: dss.Space, formula: str, *, given: str | None = None) -> Answer
     )
 
 
-def write_word_vectors(space: dss.Space, meanings: Path, *, out: Path) -> None:
+def write_word_vectors(space: dss.Space, meanings: str | Path, *, out: str | Path) -> None:
     """Turn a table with the columns `word` and `formula` into one of situation vectors, for `model.features`."""
     import pandas as pd
 

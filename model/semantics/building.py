@@ -43,7 +43,7 @@ class Trained:
         return len(self.comprehender.sentences) - len(self.misunderstood)
 
 
-def copy_example(folder: Path) -> tuple[Path, Path]:
+def copy_example(folder: str | Path) -> tuple[Path, Path]:
     """Write the chapter's world.yaml and grammar.yaml into a folder, unless that would replace other content."""
     world, grammar = Path(folder, "world.yaml"), Path(folder, "grammar.yaml")
     texts = {path: (CHAPTER / path.name).read_text(encoding="utf-8") for path in (world, grammar)}
@@ -56,14 +56,14 @@ def copy_example(folder: Path) -> tuple[Path, Path]:
 
 
 def sample_world(
-    world: Path,
+    world: str | Path,
     *,
     observations: int = OBSERVATIONS,
     seed: int = 0,
     keep: int | None = None,
-    grammar: Path | None = None,
+    grammar: str | Path | None = None,
     competitive: bool = False,
-    out: Path | None = None,
+    out: str | Path | None = None,
 ) -> Space:
     """Sample a world's observations, and write them as a table if `out` is given.
 
@@ -93,12 +93,12 @@ def sample_world(
 
 
 def train_network(
-    world: Path,
-    grammar: Path,
+    world: str | Path,
+    grammar: str | Path,
     *,
-    out: Path | None = None,
+    out: str | Path | None = None,
     seed: int = 0,
-    space: Path | None = None,
+    space: str | Path | None = None,
     observations: int = OBSERVATIONS,
     keep: int = KEEP,
     training: Training = Training(),  # noqa: B008 - it is frozen

@@ -24,7 +24,7 @@ FIGURE_PROPOSITIONS = (
 )
 
 
-def reproduce_chapter(folder: Path, *, seed: int = 0) -> dict[str, Any]:
+def reproduce_chapter(folder: str | Path, *, seed: int = 0) -> dict[str, Any]:
     """Write the chapter's world, grammar, trained network, figure1.png and results.json, and return the results."""
     folder = Path(folder)
     for name in ("network.npz", "results.json"):

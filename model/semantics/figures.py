@@ -17,7 +17,7 @@ IN_NATS = {"network_surprisal": "surprisal", "network_entropy_reduction": "entro
 CHANGES = {"network_state_change": "hidden layer", "network_output_change": "output layer"}
 
 
-def plot_reading(reading: Reading, out: Path, *, measures: bool = False) -> None:
+def plot_reading(reading: Reading, out: str | Path, *, measures: bool = False) -> None:
     """Draw the comprehension scores at each word, as in the chapter's Figure 1, and the `measures` below them."""
     if Path(out).suffix.lower() not in FORMATS:
         raise InputError(f"{out} cannot hold a figure. Give {option('out')} a name that ends in {', '.join(FORMATS)}.")

@@ -12,6 +12,12 @@ Columns = Annotated[
     list[str] | None,
     typer.Option("--column", metavar="OURS=YOURS", help="Your name for a column, as in amplitude=N400."),
 ]
+SettingsFile = Annotated[Path | None, typer.Option(help="A settings file, or a study, to take the settings from.")]
+Items = Annotated[Path | None, typer.Option(help="A table that gives each item's category and covariates.")]
+ItemColumns = Annotated[
+    list[str] | None,
+    typer.Option("--item-column", metavar="OURS=YOURS", help="Your name for a column of --items, as in item=ID."),
+]
 
 
 def column_names(options: list[str] | None) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""`fit` and `power`."""
+"""`fit`."""
 
 import json
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from n400lab.commands import Columns, Study, column_names
+from n400lab.commands import Columns, column_names
 
 if TYPE_CHECKING:
     from analysis.fit import ModelFit
@@ -49,36 +49,3 @@ def _fit_lines(model: "ModelFit") -> Iterator[str]:
     yield f"{'Residual':{width}} {model.sigma:12.5g}"
     if model.singular:
         yield "\nThe fit is singular: a variance is zero, or a correlation is ±1. The data do not need that term."
-
-
-@app.command()
-def power(
-    study: Study,
-    subjects: Annotated[list[int] | None, typer.Option(help="A number of subjects to try; repeat it for more.")] = None,
-    trials: Annotated[list[int] | None, typer.Option(help="Words a subject to try; repeat it for more.")] = None,
-    studies: Annotated[int, typer.Option(help="How many studies to simulate at each size.")] = 1000,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same figures.")] = 1,
-    slope: Annotated[float | None, typer.Option(help="The effect in µV, in place of simulation.slope.")] = None,
-    tau: Annotated[float | None, typer.Option(help="The true memory, in place of simulation.tau.")] = None,
-    pilot: Annotated[Path | None, typer.Option(help="A results.json to take the effect and variances from.")] = None,
-    optimize: Annotated[str | None, typer.Option(help="tau or models, in place of design.optimize.")] = None,
-    plan: Annotated[Path | None, typer.Option(help="One plan for all, in place of the study's design.")] = None,
-) -> None:
-    """Simulate power, the precision of tau, and model recovery."""
-    from analysis.power.planning import power
-
-    found = power(
-        study,
-        subjects=subjects or (),
-        trials=trials or (),
-        studies=studies,
-        seed=seed,
-        slope=slope,
-        tau=tau,
-        pilot=pilot,
-        optimize=optimize,
-        plan=plan,
-    )
-    print(f"Power in {studies:,} simulated studies of each size:")
-    print(found.sizes.pivot(index="subjects", columns="trials", values="power").to_string(float_format="{:.1%}".format))
-    print(f"Report: {found.report}")

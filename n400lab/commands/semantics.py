@@ -107,7 +107,7 @@ def query(
     as_json: Json = False,
 ) -> None:
     """Print a formula's probability, and what follows for it from another."""
-    from analysis.semantics import asking
+    from model.semantics import asking
 
     opened = asking.open_space(source, space=space, observations=observations, seed=seed)
     answer = {k: v for k, v in asdict(asking.query(opened, formula, given=given)).items() if v is not None}

@@ -45,15 +45,15 @@ class Match:
 
 
 def match_words(
-    study: Path,
-    pool: Path,
+    study: str | Path,
+    pool: str | Path,
     *,
     per_category: int = 10,
     on: Sequence[str] = (),
     seed: int = 1,
-    out: Path | None = None,
+    out: str | Path | None = None,
     columns: Mapping[str, str] | None = None,
-    lexicon: Path | None = None,
+    lexicon: str | Path | None = None,
 ) -> Match:
     """Pick words so that the categories agree in the mean and the spread of each variable, and write them to `out`.
 

@@ -43,13 +43,13 @@ class Nonwords:
 
 
 def make_nonwords(
-    study: Path,
+    study: str | Path,
     *,
     count: int | None = None,
     seed: int = 1,
-    out: Path | None = None,
+    out: str | Path | None = None,
     columns: Mapping[str, str] | None = None,
-    lexicon: Path | None = None,
+    lexicon: str | Path | None = None,
 ) -> Nonwords:
     """Make non-words for a study's words, and write them to `out`; by default one for each catch and practice trial.
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
 
@@ -11,6 +11,7 @@ import pandas as pd
 from study.errors import InputError
 from study.formats.tables import Table, plain_spelling, read_table
 from study.settings.design import StimuliSettings, WordColumn
+from study.trials import own_columns_of
 
 MAX_BYTES = 2**25
 MAX_ROWS = 50_000
@@ -54,6 +55,13 @@ class Listed:
         items = self.items[(self.items != "").all(axis=1) & (self.items.text.str.len() <= MAX_LETTERS)]
         return items[~items.text.str.lower().duplicated()]
 
+    def own_columns(self) -> pd.DataFrame:
+        """Return the list's other columns for the sound items, indexed by their text."""
+        sound = self.sound()
+        if sound.empty:
+            return pd.DataFrame()
+        return own_columns_of(self.table, ["word", "category"]).loc[sound.index].set_axis(sound.text)
+
 
 @dataclass(frozen=True)
 class StimulusLists:
@@ -62,6 +70,8 @@ class StimulusLists:
     words: dict[str, list[str]]
     """The words of each category, in sorted order, so that the order of a file's rows plays no part."""
     nonwords: list[str]
+    columns: pd.DataFrame = field(default_factory=pd.DataFrame, compare=False)
+    """The lists' other columns, indexed by the word or non-word."""
 
     @property
     def categories(self) -> list[str]:
@@ -80,7 +90,8 @@ def load_lists(study: Path, settings: StimuliSettings) -> StimulusLists:
 def sound_lists(words: Listed, nonwords: Listed) -> StimulusLists:
     """Return what is usable of two lists."""
     by_category = {str(name): sorted(texts) for name, texts in words.sound().groupby("category").text}
-    return StimulusLists(by_category, sorted(nonwords.sound().text))
+    columns = pd.concat([words.own_columns(), nonwords.own_columns()])
+    return StimulusLists(by_category, sorted(nonwords.sound().text), columns[~columns.index.duplicated()])
 
 
 def read_lists(study: Path, settings: StimuliSettings) -> tuple[Listed, Listed]:

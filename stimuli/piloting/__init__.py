@@ -40,11 +40,11 @@ class Pilot:
 
 
 def pilot_study(
-    study: Path,
+    study: str | Path,
     *,
     columns: Mapping[str, str] | None = None,
-    lexicon: Path | None = None,
-    vectors: Path | None = None,
+    lexicon: str | Path | None = None,
+    vectors: str | Path | None = None,
     embed: bool = False,
     embedding_model: str | None = None,
     seed: int = 1,

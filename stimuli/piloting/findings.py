@@ -21,6 +21,7 @@ from stimuli.planning import plan_from_lists
 from stimuli.planning.audit import Audit, audit_plan
 from study.errors import InputError
 from study.settings import Settings
+from study.trials import Trials
 
 
 @dataclass
@@ -102,6 +103,9 @@ def _examine_plan(found: Findings, study: Path, settings: Settings, seed: int, w
         plan = plan_from_lists(lists, settings, seed)
         found.audit = audit_plan(plan, lists, settings)
         regressors = session_regressors(
-            plan, lists.categories, load_learners(study, settings.model), settings.model.tau
+            Trials(plan).with_planned_onsets(settings.timing.word),
+            lists.categories,
+            load_learners(study, settings.model),
+            settings.model.tau,
         )
         found.correlations = regressors.corr()

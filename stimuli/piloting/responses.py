@@ -8,8 +8,8 @@ import pandas as pd
 
 from stimuli.lists.word_lists import Listed, Problem
 from study.behaviour import Behaviour, score
-from study.plans import PRACTICE_BLOCK
 from study.sessions import Mode, list_sessions
+from study.trials import PRACTICE_BLOCK
 
 # One slip says nothing about an item.
 FEWEST_ERRORS = 2

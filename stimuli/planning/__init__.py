@@ -11,8 +11,8 @@ from stimuli.planning.feasibility import require_feasible
 from stimuli.planning.filling import fill_runs
 from stimuli.planning.layout import Layout, arrange, practice_layout
 from study.options import seeded
-from study.plans import PLAN_TYPES
 from study.settings import Settings
+from study.trials import PLAN_TYPES
 
 __all__ = ["make_plan", "plan_from_lists"]
 
@@ -35,7 +35,7 @@ def plan_from_lists(lists: StimulusLists, settings: Settings, seed: int) -> pd.D
     plan.loc[is_nonword, "text"] = np.resize(rng.permutation(lists.nonwords), is_nonword.sum())
     plan["trial"] = plan.index + 1
     plan["isi"] = rng.uniform(*settings.timing.isi, len(plan)).round(4).clip(*settings.timing.isi)
-    return plan[list(PLAN_TYPES)].astype(PLAN_TYPES)
+    return plan[list(PLAN_TYPES)].astype(PLAN_TYPES).join(lists.columns, on="text")
 
 
 def _trials(layout: Layout, lists: StimulusLists, first_run: int, rng: np.random.Generator) -> pd.DataFrame:

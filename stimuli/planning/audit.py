@@ -9,9 +9,9 @@ import pandas as pd
 
 from stimuli.lists.word_lists import StimulusLists
 from stimuli.planning.information import PAPER, Information, information
-from study.plans import PRACTICE_BLOCK
 from study.settings import Settings
 from study.settings.design import DesignSettings
+from study.trials import PRACTICE_BLOCK
 
 Verdict = Literal["exact", "holds", "near", "note", "BROKEN"]
 NEAR = "near: these numbers gave no exact balance, so the plan is as even as could be found."

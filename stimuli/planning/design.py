@@ -38,10 +38,10 @@ class Design:
 
 
 def design_study(
-    study: Path,
+    study: str | Path,
     *,
     seed: int = 1,
-    out: Path | None = None,
+    out: str | Path | None = None,
     optimize: str | None = None,
     columns: Mapping[str, str] | None = None,
 ) -> Design:

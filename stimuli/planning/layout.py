@@ -11,9 +11,9 @@ from stimuli.planning.lengths import count_runs
 from stimuli.planning.order import count_returns, order_categories
 from study.arrays import Integers
 from study.errors import InputError
-from study.plans import PRACTICE_BLOCK
 from study.settings import Settings
 from study.settings.design import RETURN_RATES, DesignSettings, Goal
+from study.trials import PRACTICE_BLOCK
 
 # A small design needs luck to come out even, and is quick to draw, so it gets more draws.
 RUNS_TO_DRAW = 4000

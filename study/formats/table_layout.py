@@ -93,14 +93,19 @@ def find_header(path: Path, text: str, needed: list[str]) -> tuple[str, list[str
     _, header, row, _ = found
     if len(header) > MAX_COLUMNS:
         raise InputError(f"{path} has {len(header):,} columns, and the limit is {MAX_COLUMNS:,}. Delete some.")
+    require_columns(f"{path}, row {row}", header, needed)
+    return found
+
+
+def require_columns(place: object, header: list[str], needed: list[str]) -> None:
+    """Refuse a header that lacks one of the needed names."""
     for name in needed:
         if fold_name(name) not in map(fold_name, header):
             present = first_few(cell[:30] for cell in header if cell)
             raise InputError(
-                f'{path}, row {row}: no column is named "{name}" (found: {present}).'
+                f'{place}: no column is named "{name}" (found: {present}).'
                 f"{did_you_mean(name, header)} Add it, rename it, or map your name onto ours."
             )
-    return found
 
 
 def read_cells(

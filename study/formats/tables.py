@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 
 from study.errors import InputError
 from study.formats.files import read_text, replacing
-from study.formats.table_layout import find_header, fold_name, read_cells, sheet_as_text
+from study.formats.table_layout import find_header, fold_name, read_cells, require_columns, sheet_as_text
 
 MISSING_NUMBERS = ["", "na", "n/a", "nan", "none", "null", "#n/a"]
 FLAGS = dict.fromkeys(["1", "1.0", "1,0", "true", "yes", "y", "wahr", "ja"], True) | dict.fromkeys(
@@ -26,6 +27,10 @@ SUMMARY_LABEL = r"(?i)\s*((grand )?total|sum|summe|gesamt\w*|mean|average|mittel
 # A spreadsheet runs a cell that starts like this, unless it is a number.
 FORMULA = r"(?:[=@]|[+-](?![\d.,]+(?:[eE][+-]?\d+)?$))"
 ADDED_ON_WRITING = re.compile(f"^'(?={FORMULA})|^n/a$")
+FRAME_NAME = Path("The data frame")
+
+TableSource: TypeAlias = str | Path | pd.DataFrame
+"""Wherever a user may give a table: a file, or a data frame."""
 
 
 @dataclass(frozen=True)
@@ -68,13 +73,29 @@ class Table:
         """Return a column as numbers, with NaN for missing ones. A decimal comma is understood."""
         cells = self.cells[column]
         if pd.api.types.is_numeric_dtype(cells):
-            values = cells.to_numpy(dtype=np.float64, copy=True)
+            values = cells.to_numpy(dtype=np.float64, copy=True, na_value=np.nan)
         else:
             values = self._parse_numbers(column)
         self.refuse(column, np.isinf(values), "is not a finite number. Correct it or empty the cell.")
         if not missing_ok:
             self.refuse(column, np.isnan(values), "is missing a number. Fill it in or delete the row.")
         return values
+
+    def values(self, column: str) -> pd.Series:
+        """Return a column that has no meaning to us: as numbers if all of it is, and else as text. 007 is text."""
+        cells = self.cells[column]
+        if pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_bool_dtype(cells):
+            numbers = cells.astype(np.float64)
+            if not (numbers.abs() > 2**53).any():
+                return numbers
+        codes, labels = self._labels(column)
+        distinct = pd.Series(labels, dtype="str")
+        filled = distinct[~distinct.str.lower().isin(MISSING_NUMBERS)]
+        if filled.str.fullmatch(LIKE_A_NUMBER).all() and not filled.str.fullmatch(r"0\d+|\d{16,}").any():
+            with suppress(InputError):
+                if len(filled) or (distinct == "").all():
+                    return pd.Series(self.numbers(column), index=cells.index, name=column)
+        return pd.Series(distinct.mask(distinct == "").array.take(codes), index=cells.index, name=column)
 
     def integers(self, column: str, *, missing_ok: bool = True) -> pd.Series:
         """Return a column of whole numbers, with <NA> for missing ones."""
@@ -103,12 +124,13 @@ class Table:
     def _labels(self, column: str) -> tuple[NDArray[np.intp], list[str]]:
         """Return each row's place in a list of clean labels, so that each distinct cell is cleaned once."""
         codes, values = self.cells[column].array.factorize()
-        return codes, [*(ADDED_ON_WRITING.sub("", str(value).strip()) for value in values.tolist()), ""]
+        whole = (int(value) if isinstance(value, float) and value.is_integer() else value for value in values.tolist())
+        return codes, [*(ADDED_ON_WRITING.sub("", str(value).strip()) for value in whole), ""]
 
     def _parse_numbers(self, column: str) -> NDArray[np.float64]:
         try:
             return self.cells[column].to_numpy(dtype=object).astype(np.float64)
-        except ValueError:
+        except (ValueError, TypeError):
             text = self.text(column).str.replace("−", "-")
         with_comma = text.str.contains(",", regex=False).to_numpy()
         grouped = text.str.fullmatch(r"[+-]?[1-9]\d{0,2}(,\d{3})+").to_numpy()
@@ -123,32 +145,51 @@ class Table:
 
 
 def read_table(
-    path: Path,
+    source: TableSource,
     *,
     required: Collection[str] = (),
     optional: Collection[str] = (),
     columns: Mapping[str, str] | None = None,
-    as_text: Collection[str] | None = None,
+    as_text: Collection[str] | Callable[[str], bool] | None = None,
 ) -> Table:
-    """Read a table, whatever its separator, encoding, title rows and empty rows.
+    """Read a data frame, or a file whatever its separator, encoding, title rows and empty rows.
 
     The `required` and `optional` columns are found in any case and take the spelling given here; other columns
     keep their own. `columns` maps our names to the file's, which must then exist. Every column is read as text;
-    for a large table, name in `as_text` the only ones that must be, and the others are parsed at once.
+    for a large table, `as_text` names or tests for the only ones that must be, and the others are parsed at once.
     """
     mapped = dict(columns or {})
     needed = [mapped.get(name, name) for name in dict.fromkeys([*required, *mapped])]
+
+    def names_of(header: list[str], place: object) -> list[str]:
+        ours = {fold_name(name): name for name in [*required, *optional] if name not in mapped}
+        ours |= {fold_name(theirs): name for name, theirs in mapped.items()}
+        names = [ours.get(fold_name(cell), f"{cell} (unused)" if cell in mapped else cell) for cell in header]
+        if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+            raise InputError(f'{place}: two columns are named "{repeated[0]}". Rename or delete one.')
+        return names
+
+    if isinstance(source, pd.DataFrame):
+        frame = source.reset_index(drop=not set(source.index.names).isdisjoint([None, *source.columns]))
+        header = [str(name).strip() for name in frame.columns]
+        require_columns(FRAME_NAME, header, needed)
+        if frame.empty:
+            raise InputError(f"{FRAME_NAME} has no rows. Check how it was made.")
+        names = names_of(header, FRAME_NAME)
+        return Table(FRAME_NAME, frame.set_axis(names, axis=1), ",", dict(zip(names, header, strict=True)))
+    path = Path(source)
     text = sheet_as_text(path, needed, optional) if path.suffix.lower() in {".xlsx", ".xlsm"} else read_text(path)
     separator, header, row, lines = find_header(path, text, needed)
-    ours = {fold_name(name): name for name in [*required, *optional] if name not in mapped}
-    ours |= {fold_name(theirs): name for name, theirs in mapped.items()}
-    names = [ours.get(fold_name(cell), f"{cell} (unused)" if cell in mapped else cell) for cell in header]
-    repeated = [name for name, count in Counter(names).items() if name and count > 1]
-    if repeated:
-        raise InputError(f'{path}, row {row}: two columns are named "{repeated[0]}". Rename or delete one.')
+    names = names_of(header, f"{path}, row {row}")
     body = "".join(text.split("\n", lines)[lines:])
-    cells = read_cells(path, body, separator, names, row + 1, as_text)
+    texts = {*filter(as_text, names)} if callable(as_text) else as_text
+    cells = read_cells(path, body, separator, names, row + 1, texts)
     return _without_summary(Table(path, cells, separator, dict(zip(names, header, strict=True))))
+
+
+def source_name(source: TableSource) -> Path:
+    """Return a table's path, or what messages call a data frame."""
+    return FRAME_NAME if isinstance(source, pd.DataFrame) else Path(source)
 
 
 def write_table(path: Path, frame: pd.DataFrame, *, missing: str = "") -> None:

@@ -10,7 +10,8 @@ from study.formats.yaml_files import Section, read_yaml
 from study.settings.analysis import AnalysisSettings, TableSettings
 from study.settings.design import DesignSettings, StimuliSettings
 from study.settings.model import ModelSettings
-from study.settings.recording import PreprocessingSettings, RecordingSettings
+from study.settings.preprocessing import PreprocessingSettings
+from study.settings.recording import RecordingSettings
 from study.settings.session import (
     DisplaySettings,
     LslSettings,
@@ -43,7 +44,7 @@ class Settings(Section):
     simulation: SimulationSettings = SimulationSettings()
 
 
-def load_settings(study: Path) -> Settings:
+def load_settings(study: str | Path) -> Settings:
     """Return the settings of a study's folder, or those frozen in a session's."""
     study = Path(study)
     if not (study / CONFIG_NAME).is_file():
@@ -51,6 +52,14 @@ def load_settings(study: Path) -> Settings:
             f"{study} is not a study: it has no {CONFIG_NAME}. Check the path, or make one with `n400lab init`."
         )
     return read_yaml(study / CONFIG_NAME, Settings)
+
+
+def read_settings(source: str | Path | None) -> tuple[Settings, Path]:
+    """Return the settings of a study or a settings file, or the defaults, and the folder that they stand in."""
+    if source is None:
+        return Settings(), Path()
+    path = Path(source)
+    return (load_settings(path), path) if path.is_dir() else (read_yaml(path, Settings), path.parent)
 
 
 def with_options(settings: Settings, section: str, **options: object) -> Settings:

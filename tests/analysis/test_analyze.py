@@ -66,9 +66,9 @@ def test_the_results_never_overwrite_the_table(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"out": None}, "--out DIR"),
-        ({"mode": "real"}, "--mode does not apply"),
-        ({"window": (0.5, 0.3)}, "--window cannot be"),
+        ({"out": None}, "go with `out`"),
+        ({"mode": "real"}, "`mode` does not apply"),
+        ({"window": (0.5, 0.3)}, "`window` cannot be"),
         ({"roi": "parietal"}, "centro-parietal"),
         ({"covariates": ["lenght"]}, 'Did you mean "length"'),
     ],

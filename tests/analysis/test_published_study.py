@@ -8,12 +8,13 @@ import pandas as pd
 import pytest
 
 from analysis.analyze import analyze
-from analysis.sources.tables.loading import load_tables
-from analysis.statistics.erp import conditions_of, contrast
+from analysis.sources.tables.loading import Tables, load_tables
+from analysis.statistics.erp import contrast
 from analysis.surprise import add_surprise
 from study.formats.yaml_files import read_yaml
-from study.settings import Settings, with_options
+from study.settings import Settings
 from study.settings.analysis import NAMED_ROIS
+from study.trials import Trials
 from tests.support import ROOT, n400lab
 
 EXAMPLE = ROOT / "examples" / "lindborg2023.yaml"
@@ -89,9 +90,10 @@ def test_the_topographies_are_fronto_central_and_negative(out):
 
 def test_the_erp_contrast_matches_the_authors_script(results, shared_data):
     assert (round(results["erp"]["t"], 2), results["erp"]["df"]) == (-3.29, 39)
-    settings = with_options(read_yaml(EXAMPLE, Settings), "tables", channel_means="")
-    trials = load_tables(shared_data / "lindborg2023", settings.tables, settings.analysis, new_window=True).trials
-    assert round(contrast(trials, conditions_of(trials).where(~trials.rejected, "")).t, 2) == -3.42
+    settings, folder = read_yaml(EXAMPLE, Settings), shared_data / "lindborg2023"
+    tables = Tables(**{name: folder / getattr(settings.tables, name) for name in ("trials", "time_courses", "items")})
+    trials = load_tables(tables, settings.tables, settings.analysis, new_window=True).trials
+    assert round(contrast(trials, Trials(trials).roles().where(~trials.rejected, "")).t, 2) == -3.42
 
 
 def test_the_centro_parietal_roi_is_a_named_choice(shared_data, tmp_path):

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from analysis.surprise import add_surprise
 from study.errors import InputError
 from study.log import append_records, plan_rows
-from study.plans import PLAN_TYPES
 from study.sessions import create_session
 from study.settings import Settings
+from study.trials import PLAN_TYPES
 from tests.analysis.roving import plain_surprise, roving, saved
 from tests.support import n400lab
 
@@ -94,7 +94,7 @@ def test_neither_the_input_nor_a_log_is_overwritten(tmp_path, name):
     table = saved(roving(1, 30), tmp_path / "trials.csv")
     (tmp_path / "log.jsonl").write_text("{}", encoding="utf-8")
     before = (tmp_path / name).read_bytes()
-    with pytest.raises(InputError, match="Give --out"):
+    with pytest.raises(InputError, match="Give `out`"):
         add_surprise(table, out=tmp_path / name)
     assert (tmp_path / name).read_bytes() == before
 

@@ -3,9 +3,10 @@ import pytest
 
 from study.errors import InputError
 from study.formats.tables import write_table
-from study.plans import PLAN_TYPES, read_plan
+from study.plans import read_plan
 from study.sessions import create_session, list_sessions, sessions_of_one_mode
 from study.settings import Settings
+from study.trials import PLAN_TYPES
 from study.triggers import code_table
 
 

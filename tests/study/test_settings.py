@@ -64,5 +64,5 @@ def test_bad_settings_are_refused_with_their_line(tmp_path, text, message):
 
 def test_option_is_checked_like_the_setting_that_it_replaces():
     assert with_options(Settings(), "simulation", tau=5, slope=None).simulation.tau == 5
-    with pytest.raises(InputError, match="--tau cannot be -1"):
+    with pytest.raises(InputError, match="`tau` cannot be -1"):
         with_options(Settings(), "simulation", tau=-1)

@@ -2,14 +2,13 @@
 
 from collections.abc import Collection, Mapping
 
-import numpy as np
 import pandas as pd
 
 from study.errors import InputError, did_you_mean
 from study.formats.tables import MISSING_NUMBERS, Table
 
 LABELS = ("subject", "session", "item", "text", "word", "category", "kind", "reason", "mode")
-TRIAL_COLUMNS = (*LABELS, "trial", "block", "run", "position", "rejected", "interrupted", "amplitude")
+TRIAL_COLUMNS = (*LABELS, "trial", "block", "run", "position", "rejected", "interrupted", "amplitude", "onset")
 ITEM_COLUMNS = ("item", "word", "category")
 KINDS = {"": "word", "word": "word"} | dict.fromkeys(["nonword", "non-word", "pseudoword", "catch"], "nonword")
 
@@ -45,12 +44,23 @@ def trial_columns(table: Table, subject: str) -> pd.DataFrame:
     if names[1:]:
         trials["text"] = table.text(names[1])
     trials["category"] = table.text("category") if "category" in table else ""
-    for name in ("run", "position"):
-        trials[name] = table.integers(name) if "position" in table and name in table else pd.NA
+    trials["run"] = _runs(table) if "run" in table else pd.Series(pd.NA, trials.index, "Int64")
+    trials["position"] = table.integers("position") if "position" in table else pd.NA
+    if "onset" in table:
+        trials["onset"] = table.values("onset")
     trials["rejected"] = table.flags("rejected") if "rejected" in table else False
     reason = table.text("reason") if "reason" in table else pd.Series("", index=trials.index)
+    complaint = 'stands beside a kept trial, but n400lab uses "reason" for why a trial is rejected. Rename the column.'
+    if "reason" in table and "rejected" not in table:
+        table.refuse("reason", (reason != "").to_numpy(), complaint)
     trials["reason"] = reason.mask(reason == "", "marked as rejected").where(trials.rejected, "")
-    return trials.astype(dict.fromkeys(["trial", "run", "position"], "Int64"))
+    return trials.astype(dict.fromkeys(["trial", "position"], "Int64"))
+
+
+def _runs(table: Table) -> pd.Series:
+    """Return the column `run`, which many labs use for parts of a recording. Nothing is computed from it."""
+    runs = table.values("run")
+    return runs.astype("Int64") if runs.dtype == float and (runs.dropna() % 1 == 0).all() else runs
 
 
 def covariate(table: Table, name: str) -> pd.Series:
@@ -59,17 +69,3 @@ def covariate(table: Table, name: str) -> pd.Series:
     if table.is_mostly_numbers(name, missing):
         return pd.Series(table.numbers(name), index=text.index)
     return text.mask(text.str.lower().isin(missing))
-
-
-def runs_of(words: pd.DataFrame) -> pd.DataFrame:
-    """Return each word's `run` and `position`, where a run is a stretch of one category within a session."""
-    keys = words[["subject", "session", "category"]]
-    starts = (keys != keys.shift()).any(axis=1)
-    order = np.arange(len(words))
-    return pd.DataFrame(
-        {
-            "run": starts.groupby([words.subject, words.session]).cumsum(),
-            "position": 1 + order - np.maximum.accumulate(order * starts.to_numpy()),
-        },
-        dtype="Int64",
-    )

@@ -1,19 +1,19 @@
 """A table of items, in which each trial's category and covariates are looked up."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import pandas as pd
 
 from analysis.sources.tables.columns import ITEM_COLUMNS, check_names, covariate
 from study.errors import InputError, option
-from study.formats.tables import read_table
+from study.formats.tables import TableSource, read_table
 
 
-def look_up(items: pd.Series, path: Path, columns: Mapping[str, str], wanted: Sequence[str]) -> pd.DataFrame:
+def look_up(items: pd.Series, source: TableSource, columns: Mapping[str, str], wanted: Sequence[str]) -> pd.DataFrame:
     """Return, for each of `items`, those of the `wanted` columns that the table has; NaN for an unlisted item."""
     check_names(columns, ITEM_COLUMNS)
-    table = read_table(path, optional=[*ITEM_COLUMNS, *wanted], columns=columns)
+    table = read_table(source, optional=[*ITEM_COLUMNS, *wanted], columns=columns)
+    path = table.path
     key = "item" if "item" in table else "word"
     if key not in table:
         raise InputError(

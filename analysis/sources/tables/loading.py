@@ -1,15 +1,13 @@
 """From tables to the dataset."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from analysis.dataset import Dataset
-from analysis.sources.tables.columns import covariate
 from analysis.sources.tables.eeg import (
     Signals,
     is_channel,
@@ -19,26 +17,38 @@ from analysis.sources.tables.eeg import (
     seconds,
     signals_of,
 )
-from analysis.sources.tables.trials import SESSION, missing_column, read_tables, trials_of
-from model.learners.regressors import is_learned
+from analysis.sources.tables.trials import missing_column, own_columns, read_tables, trials_of
 from study.arrays import Floats
 from study.errors import InputError, option
-from study.formats.tables import Table
+from study.formats.tables import Table, TableSource
 from study.sessions import MODES, Mode
 from study.settings.analysis import AnalysisSettings, TableSettings
+from study.trials import SESSION, Trials
+from study.windows import in_window
 
 MATCHING_COLUMNS = ("subject", "session", "trial", "item", "block", "rejected")
 
 
+@dataclass(frozen=True)
+class Tables:
+    """The tables to analyse. Each but `items` may be a folder of tables."""
+
+    trials: TableSource
+    time_courses: TableSource | None = None
+    channel_means: TableSource | None = None
+    items: TableSource | None = None
+
+
 def load_tables(
-    folder: Path,
+    sources: Tables,
     settings: TableSettings,
     analysis: AnalysisSettings,
     *,
+    measures: Sequence[str] = (),
     new_roi: bool = False,
     new_window: bool = False,
 ) -> Dataset:
-    """Return the dataset in the tables that `settings` names, whose paths are relative to `folder`.
+    """Return the dataset in some tables. `measures` are the learners', whose names no column of the user's may have.
 
     `new_roi` or `new_window` insists that the amplitudes be computed for that of `analysis`. Otherwise they are
     computed only where the table has none, or where `analysis` differs from the paper's and the tables allow it.
@@ -47,25 +57,26 @@ def load_tables(
         raise InputError(
             f"Tables can give another {option('roi')} or another {option('window')}, but not both at once. Choose one."
         )
-    tables = read_tables(folder / str(settings.trials), settings.columns, covariates=analysis.covariates)
-    read = trials_of(tables, folder / settings.items if settings.items else None, settings.item_columns)
+
+    def is_eeg(name: str) -> bool:
+        return is_time(name) or is_channel(name, analysis.roi)
+
+    tables = read_tables(sources.trials, settings.columns, is_eeg, covariates=analysis.covariates)
+    read = trials_of(tables, sources.items, settings.item_columns)
     trials = read.frame
-    unknown = trials.category[is_learned(trials.kind, trials.block)] == ""
+    unknown = trials.category[Trials(trials).learned] == ""
     if unknown.mean() > 0.5:
         raise InputError(
             f"{tables[0].path}: {unknown.sum():,} of {len(unknown):,} words have no category. Write it on every row, "
             "with no merged cells, or list every item in the table of items."
         )
-    for name in analysis.covariates:
-        if name not in trials and all(name in table for table in tables):
-            trials[name] = pd.concat([covariate(table, name) for table in tables], ignore_index=True)
-    signals = partial(_signals, folder, settings, tables, trials)
+    signals = partial(_signals, settings, tables, trials)
     amplitudes = signals(None, lambda name: name == "amplitude")
     time_courses = channel_means = None
-    if settings.time_courses or new_window or not amplitudes:
-        time_courses = signals(settings.time_courses, is_time, require_unbroken_times)
-    if settings.channel_means or new_roi or not amplitudes:
-        channel_means = signals(settings.channel_means, partial(is_channel, roi=analysis.roi))
+    if sources.time_courses is not None or new_window or not amplitudes:
+        time_courses = signals(sources.time_courses, is_time, require_unbroken_times)
+    if sources.channel_means is not None or new_roi or not amplitudes:
+        channel_means = signals(sources.channel_means, partial(is_channel, roi=analysis.roi))
     if new_roi and not channel_means:
         raise InputError(
             f"{option('roi')} needs each channel's mean, and the table has none. "
@@ -89,8 +100,10 @@ def load_tables(
         raise missing_column(
             tables[0], "amplitude", f"Add it, or name yours as in {option('columns', {'amplitude': 'N400'})}."
         )
+    eeg = [name for found in (time_courses, channel_means) if found for name in found.names]
+    used = [*trials.columns, *(name for name in eeg if name not in analysis.covariates)]
     dataset = Dataset(
-        trials.reset_index(drop=True),
+        trials.join(own_columns(tables, used, measures)).reset_index(drop=True),
         dict.fromkeys(trials[SESSION].drop_duplicates().itertuples(index=False, name=None), read.categories),
         mode=_mode(tables),
         preprocessing=f"The EEG was read from tables, already preprocessed. {origin}",
@@ -107,23 +120,22 @@ def load_tables(
 
 
 def _signals(
-    folder: Path,
     settings: TableSettings,
     tables: Sequence[Table],
     trials: pd.DataFrame,
-    source: str | None,
+    source: TableSource | None,
     wanted: Callable[[str], bool],
     check: Callable[[Table], object] = bool,
 ) -> Signals | None:
     """Return the wanted columns of the tables at `source`, or of the trials' own, in the order of `trials`."""
     rows = trials.index.to_numpy()
-    if source:
+    if source is not None:
         columns = {ours: theirs for ours, theirs in settings.columns.items() if ours in MATCHING_COLUMNS}
-        tables = read_tables(folder / source, columns)
+        tables = read_tables(source, columns, wanted)
         rows = matched_rows(trials, tables).to_numpy()
     check(tables[0])
     signals = signals_of(tables, wanted, settings.unit)
-    if source and not signals:
+    if source is not None and not signals:
         raise InputError(
             f"{tables[0].path} has no EEG columns. Name those of time courses by their time, as in 0.3125, and "
             "those of channel means by their channel, as in Cz."
@@ -151,14 +163,14 @@ def _roi_means(table: Table, means: Signals, roi: Sequence[str]) -> tuple[Floats
 def _window_means(table: Table, courses: Signals, window: tuple[float, float]) -> tuple[Floats, str]:
     """Return the amplitudes, and a sentence on their origin."""
     (start, stop), times = window, seconds(courses.names)
-    inside, step = (times > start) & (times < stop), np.ptp(times) / max(len(times) - 1, 1)
+    inside, step = in_window(times, window), np.ptp(times) / max(len(times) - 1, 1)
     if not inside.any() or start < times.min() - step or stop > times.max() + step:
         raise InputError(
             f"{table.path}: the time courses run from {times.min():g} to {times.max():g} s, which does not cover the "
             f"window of {start:g} to {stop:g} s. Give the window in seconds, within that range, or name your "
             f"amplitudes as in {option('columns', {'amplitude': 'N400'})}."
         )
-    origin = f"Amplitudes are the mean of the {inside.sum()} samples strictly between {start:g} and {stop:g} s."
+    origin = f"Amplitudes are the mean of the {inside.sum()} samples from {start:g} s until just before {stop:g} s."
     return courses.values[:, inside].mean(axis=1), origin
 
 

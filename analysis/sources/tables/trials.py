@@ -1,28 +1,26 @@
 """Trial tables, read into one table of the stimuli in the order of showing."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from analysis.sources.tables.columns import LABELS, TRIAL_COLUMNS, check_names, runs_of, trial_columns
+from analysis.sources.tables.columns import LABELS, TRIAL_COLUMNS, check_names, trial_columns
 from analysis.sources.tables.items import look_up
-from model.learners.regressors import is_learned
 from study.errors import InputError, first_few, option
-from study.formats.tables import Table, plain_spelling, read_table, two_spellings
-from study.plans import PRACTICE_BLOCK
+from study.formats.tables import Table, TableSource, plain_spelling, read_table, source_name, two_spellings
 from study.reporting import progress
+from study.trials import COMPUTED, PRACTICE_BLOCK, SESSION, Trials, own_columns_of, written_by_us
 
 TABLE_NAME = r"(?i)[^.~].*\.((csv|tsv)(\.gz)?|xlsx)"
-SESSION = ["subject", "session"]
 MAX_CATEGORIES = 1000
 
 
 @dataclass(frozen=True)
-class Trials:
+class ReadTrials:
     """The trials of some tables. The index of `frame` is each row's place among all the tables' rows."""
 
     frame: pd.DataFrame
@@ -30,23 +28,39 @@ class Trials:
     notes: tuple[str, ...]
 
 
-def table_files(path: Path) -> list[Path]:
-    """Return the tables in a folder, or the one table that `path` is."""
-    if not path.is_dir():
-        return [path]
-    files = sorted(file for file in path.iterdir() if re.fullmatch(TABLE_NAME, file.name))
+def table_files(source: TableSource) -> Sequence[TableSource]:
+    """Return the tables in a folder, or the one table that `source` is."""
+    if isinstance(source, pd.DataFrame) or not Path(source).is_dir():
+        return [source]
+    files = sorted(file for file in Path(source).iterdir() if re.fullmatch(TABLE_NAME, file.name))
     if not files:
-        raise InputError(f"{path} holds no CSV, TSV or xlsx file. Check the folder's name.")
+        raise InputError(f"{source} holds no CSV, TSV or xlsx file. Check the folder's name.")
     return files
 
 
-def read_tables(path: Path, columns: Mapping[str, str], *, covariates: Sequence[str] = ()) -> list[Table]:
-    """Read a table, or each table in a folder, with its numbers parsed."""
+def read_tables(
+    source: TableSource, columns: Mapping[str, str], is_eeg: Callable[[str], bool], *, covariates: Sequence[str] = ()
+) -> list[Table]:
+    """Read a table, or each table in a folder. The columns of EEG and our other numbers are parsed at once."""
     check_names(columns, TRIAL_COLUMNS)
+    numbers = {*TRIAL_COLUMNS, *COMPUTED} - {*LABELS, "run", "role"}
+
+    def is_text(name: str) -> bool:
+        return name in covariates or not (name in numbers or is_eeg(name))
+
     return [
-        read_table(file, optional=[*TRIAL_COLUMNS, *covariates], columns=columns, as_text=[*LABELS, *covariates])
-        for file in progress(table_files(path), f"Reading {path.name}")
+        read_table(file, optional=[*TRIAL_COLUMNS, *covariates], columns=columns, as_text=is_text)
+        for file in progress(table_files(source), f"Reading {source_name(source).name}")
     ]
+
+
+def own_columns(tables: Sequence[Table], used: Iterable[str], measures: Iterable[str]) -> pd.DataFrame:
+    """Return the tables' columns other than the `used` ones and our earlier results, with the rows as they stand."""
+    used, measures = list(used), list(measures)
+    parts = [
+        own_columns_of(table, [*used, *written_by_us(table, measures)], ours=[*COMPUTED, *measures]) for table in tables
+    ]
+    return pd.concat(parts, ignore_index=True)
 
 
 def in_order(tables: Sequence[Table]) -> pd.DataFrame:
@@ -71,11 +85,11 @@ def in_order(tables: Sequence[Table]) -> pd.DataFrame:
     return trials.iloc[np.lexsort([keys.trial, keys.block, keys.session])]
 
 
-def trials_of(tables: Sequence[Table], items: Path | None, item_columns: Mapping[str, str]) -> Trials:
+def trials_of(tables: Sequence[Table], items: TableSource | None, item_columns: Mapping[str, str]) -> ReadTrials:
     """Return the trials with their categories, which come from the table of `items` where they have none."""
     path, trials = tables[0].path, in_order(tables)
     lacking = next((table for table in tables if "category" not in table), None)
-    listed = look_up(trials.item, items, item_columns, ["category", "word"]) if items else pd.DataFrame()
+    listed = look_up(trials.item, items, item_columns, ["category", "word"]) if items is not None else pd.DataFrame()
     if lacking and "category" not in listed:
         raise missing_column(
             lacking,
@@ -87,7 +101,7 @@ def trials_of(tables: Sequence[Table], items: Path | None, item_columns: Mapping
         trials["category"] = listed.category.fillna("")
     if "word" in listed and "text" not in trials:
         trials["text"] = listed.word.fillna(trials.item)
-    learned = is_learned(trials.kind, trials.block)
+    learned = Trials(trials).learned
     notes = [*_empty_missing_categories(trials, learned), *_gaps(trials), *_large_practice(trials)]
     words = trials[learned]
     categories = _categories(path, words)
@@ -97,8 +111,9 @@ def trials_of(tables: Sequence[Table], items: Path | None, item_columns: Mapping
     if unknown := int((words.category == "").sum()):
         notes.append(f"Rows with no category: {unknown:,}. Each is an unknown word, which only lets the counts decay.")
     if trials.position.isna().all():
-        trials[["run", "position"]] = runs_of(words).reindex(trials.index)
-    return Trials(trials, categories, tuple(notes))
+        runs = Trials(trials).runs().reindex(trials.index)
+        trials = trials.assign(position=runs.position, run=trials.run if trials.run.notna().any() else runs.run)
+    return ReadTrials(trials, categories, tuple(notes))
 
 
 def missing_column(table: Table, name: str, mend: str) -> InputError:

@@ -49,7 +49,7 @@ def save_network(path: Path, comprehender: Comprehender) -> None:
         )
 
 
-def load_network(path: Path) -> Comprehender:
+def load_network(path: str | Path) -> Comprehender:
     """Return the network in a file that `semantics train` wrote."""
     if not (path := Path(path)).is_file():
         raise InputError(f"{path}: there is no such file. Check the path, or make it with `n400lab semantics train`.")

@@ -78,7 +78,7 @@ def test_a_failed_export_leaves_nothing(study, log, eeg, tmp_path):
     add(study, log, eeg.save(tmp_path / "a.bdf"))
     add(study, log, eeg.save(tmp_path / "b.bdf"), subject="02")
     (tmp_path / "b.bdf").unlink()
-    with pytest.raises(InputError, match=r"b\.bdf.*--skip-broken"):
+    with pytest.raises(InputError, match=r"b\.bdf.*skip_broken=True"):
         export_bids(study, tmp_path / "new" / "bids")
     assert not list((tmp_path / "new").iterdir())
     assert "sub-02_ses-1 is left out" in export_bids(study, tmp_path / "new" / "bids", skip_broken=True).notes[0]

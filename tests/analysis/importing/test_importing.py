@@ -67,7 +67,7 @@ def test_a_psychopy_file_is_read_as_builder_saves_it(study, log, eeg, tmp_path):
     rows = pd.concat([pd.DataFrame({"instructions.started": [0.1]}), rows, pd.DataFrame({"thanks.started": [200.0]})])
     rows.to_csv(tmp_path / "log.csv", index=False, encoding="utf-8-sig")
     arguments = ["import", study, "--subject", "01", eeg.save(tmp_path / "a.bdf"), "--log", tmp_path / "log.csv"]
-    with pytest.raises(InputError, match="--column category=NAME"):
+    with pytest.raises(InputError, match=r"columns=\{'category': 'NAME'}"):
         import_recordings(study, tmp_path / "a.bdf", subject="01", log=tmp_path / "log.csv")
     done = n400lab(*arguments, "--column", "category=Kategorie", "--column", "text=Wort")
     assert "sub-01_ses-1 (real): matched 60 of 60 trials" in done.stdout
@@ -178,7 +178,7 @@ def test_a_real_bids_table_gives_its_stimuli_and_not_its_responses(shared_data, 
 def test_onsets_that_are_samples_are_not_taken_for_seconds(shared_data, study, eeg, tmp_path):
     table = shared_data / "bids_events" / "sub-10522_task-RovingOddball_events.tsv"
     path = eeg.save(tmp_path / "a_raw.fif", triggers=False)
-    with pytest.raises(InputError, match=r"cannot be seconds.*--column sample=onset"):
+    with pytest.raises(InputError, match=r"cannot be seconds.*columns={'sample': 'onset'}"):
         import_recordings(study, path, subject="01", log=table, columns={"category": "value"})
     columns = {"category": "value", "sample": "onset"}
     (outcome,) = import_recordings(study, path, subject="01", log=table, columns=columns)

@@ -81,7 +81,7 @@ def test_a_killed_run_leaves_nothing_that_passes_for_a_result(study, log, eeg, t
 
 def test_a_broken_subject_stops_no_other_and_is_never_left_out_silently(two, log, tmp_path, opened):
     (tmp_path / "a.bdf").write_bytes(b"nothing")
-    with pytest.raises(InputError, match=r"(?s)1 of 2 sessions.*--skip-broken.*sub-01_ses-1: .*a\.bdf"):
+    with pytest.raises(InputError, match=r"(?s)1 of 2 sessions.*skip_broken=True.*sub-01_ses-1: .*a\.bdf"):
         load(two)
     dataset = load(two, skip_broken=True)
     assert opened.count("02") == 1

@@ -2,14 +2,15 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from analysis.statistics.erp import conditions_of, contrast
+from analysis.statistics.erp import contrast
+from study.trials import Trials
 from tests.analysis.roving import dataset_of, roving
 
 
 def conditions(categories, **columns):
     table = pd.DataFrame({"category": [letter.strip() for letter in categories], "subject": "1"})
     trials = dataset_of(table.assign(**{"trial": table.index + 1} | columns)).trials
-    return "".join(name[:1] or "-" for name in conditions_of(trials))
+    return "".join(name[:1] or "-" for name in Trials(trials).roles())
 
 
 def test_a_run_opens_with_a_deviant_and_closes_with_a_standard_and_a_lone_word_is_neither():
@@ -31,7 +32,7 @@ def test_sentences_have_no_deviants():
 @pytest.mark.parametrize("subjects", [1, 5])
 def test_the_contrast_is_scipys_t_test(subjects):
     trials = dataset_of(roving(subjects, 100)).trials
-    labels = conditions_of(trials)
+    labels = Trials(trials).roles()
     groups = [trials[labels == name] for name in ("deviant", "standard")]
     if subjects == 1:
         expected = stats.ttest_ind(*(group.amplitude for group in groups), equal_var=False)

@@ -42,10 +42,15 @@ def plan_of(categories):
     ]
 
 
+def records_of(plan):
+    return [row | {"type": "stimulus", "time": 1.5 * row["trial"]} for row in plan]
+
+
 def follow(plan, categories, *, tau=3, shown=0):
-    surprise = LiveSurprise(plan, categories, [CategoricalLearner(tau=1, prior=1)], tau, shown)
-    for row in plan[shown:]:
-        if surprise.take(row["trial"]):
+    records = records_of(plan)
+    surprise = LiveSurprise(plan, categories, [CategoricalLearner(tau=1, prior=1)], tau, records[:shown])
+    for record in records[shown:]:
+        if surprise.take(record):
             surprise.look_ahead()
     return pd.DataFrame(surprise.rows, columns=surprise.columns)
 
@@ -74,7 +79,9 @@ def test_live_values_stay_finite_at_500_categories_and_a_memory_of_10000():
 
 
 def test_beliefs_do_not_give_the_next_word_away():
-    surprise = LiveSurprise(plan_of("ab"), ["a", "b"], [CategoricalLearner(tau=3, prior=1)], 3, shown=1)
+    surprise = LiveSurprise(
+        plan_of("ab"), ["a", "b"], [CategoricalLearner(tau=3, prior=1)], 3, records_of(plan_of("a"))
+    )
     assert surprise.beliefs == pytest.approx([2 / 3, 1 / 3])
 
 

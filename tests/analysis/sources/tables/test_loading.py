@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.sources.tables.loading import load_tables
+from analysis.sources.tables.loading import Tables, load_tables
 from study.errors import InputError
 from study.settings.analysis import AnalysisSettings, TableSettings
 from tests.analysis.roving import roving, saved
@@ -20,7 +20,8 @@ def load(tmp_path):
             if isinstance(value, pd.DataFrame):
                 settings[name] = saved(value, tmp_path / f"{name}.csv").name
         chosen = AnalysisSettings(**analysis or {})
-        return load_tables(tmp_path, TableSettings(**settings), chosen, new_roi=new_roi, new_window=new_window)
+        files = {name: tmp_path / settings[name] for name in Tables.__annotations__ if name in settings}
+        return load_tables(Tables(**files), TableSettings(**settings), chosen, new_roi=new_roi, new_window=new_window)
 
     return load
 
@@ -113,13 +114,13 @@ def test_volts_are_converted_where_the_unit_is_stated(load):
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
-        (TABLE.rename(columns={"amplitude": "N400"}), {}, 'no column is named "amplitude" .*N400.*--column'),
+        (TABLE.rename(columns={"amplitude": "N400"}), {}, 'no column is named "amplitude" .*N400.*`columns='),
         (TABLE.drop(columns="category"), {}, 'no column is named "category"'),
         (TABLE, {"columns": {"amplitude": "N40"}}, 'no column is named "N40"'),
         (TABLE, {"columns": {"amplitud": "amplitude"}}, 'Did you mean "amplitude"'),
         (TABLE.assign(amplitude=[1.5, "blink"] * 40), {}, 'row 3: "blink" in column "amplitude" is not a number'),
-        (TABLE.assign(amplitude=TABLE.amplitude * 1e-6), {}, "in volts, add --unit V"),
-        (TABLE.assign(amplitude=TABLE.amplitude * 1e-3), {}, "in millivolts, add --unit mV"),
+        (TABLE.assign(amplitude=TABLE.amplitude * 1e-6), {}, "in volts, add `unit='V'"),
+        (TABLE.assign(amplitude=TABLE.amplitude * 1e-3), {}, "in millivolts, add `unit='mV'"),
         (TABLE.drop(columns="subject"), {}, "row 42: trial 1 comes twice"),
         (TABLE.assign(subject=TABLE.subject.where(TABLE.trial == 1)), {}, 'row 3: "" in column "subject" is empty'),
         (TABLE.assign(kind="filler"), {}, '"filler" in column "kind" is unknown'),
@@ -141,8 +142,8 @@ def test_volts_are_converted_where_the_unit_is_stated(load):
         (TABLE, {"time_courses": MEANS}, "has no EEG columns"),
         (TABLE, {"time_courses": COURSES, "analysis": {"window": (300, 500)}}, "Give the window in seconds"),
         (TABLE, {"channel_means": MEANS, "analysis": {"roi": ["Cz", "Oz"]}}, "lack Oz"),
-        (TABLE, {"new_roi": True}, "--roi needs each channel's mean"),
-        (TABLE, {"new_window": True}, "--window needs time courses"),
+        (TABLE, {"new_roi": True}, "`roi` needs each channel's mean"),
+        (TABLE, {"new_window": True}, "`window` needs time courses"),
     ],
 )
 def test_a_faulty_table_gets_a_message_that_names_the_cause(load, table, options, message):

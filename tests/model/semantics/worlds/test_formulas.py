@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from model.semantics import space as dss
+from model.semantics.worlds import space as dss
 from model.semantics.worlds.logic import Signature
 from study.errors import InputError
 
