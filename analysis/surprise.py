@@ -110,5 +110,5 @@ def _with_columns(source: Table, added: pd.DataFrame) -> pd.DataFrame:
                 result[name] = cells.str.replace(",", ".")
     headings = {name: heading for name, heading in source.headings.items() if not name.endswith(" (unused)")}
     result = result.rename(columns=headings | {name: name for name in added if headings.get(name, "").lower() == name})
-    kept = [name for name in ("category", "trial") if name in source]
+    kept = [name for name, table in [("category", source), ("trial", result)] if name in table]
     return result.assign(**added.drop(columns=kept))

@@ -27,7 +27,7 @@ def plain_epochs(
 
 def plain_amplitudes(epochs: mne.Epochs, roi: list[str]) -> np.ndarray:
     """Return each epoch's mean over the ROI from 300 to 500 ms, in µV."""
-    window = (epochs.times >= 0.3) & (epochs.times <= 0.5)
+    window = (epochs.times >= 0.3) & (epochs.times < 0.5)
     return epochs.get_data(roi, units="uV")[:, :, window].mean(axis=(1, 2))
 
 

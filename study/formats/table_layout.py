@@ -135,7 +135,7 @@ def read_cells(
             "Correct that row."
         ) from None
     cells.index += first_row - 1
-    overflow = cells.pop(width - 1).dropna()
+    overflow, cells = cells.iloc[:, -1].dropna(), cells.iloc[:, :-1]
     if len(overflow):
         raise InputError(
             f"{path}, row {overflow.index[0]}: there are more cells than in the header. "

@@ -18,7 +18,8 @@ from study.errors import InputError
 from study.formats.files import read_text, replacing
 from study.formats.table_layout import find_header, fold_name, read_cells, require_columns, sheet_as_text
 
-MISSING_NUMBERS = ["", "na", "n/a", "nan", "none", "null", "#n/a"]
+MISSING_VALUES = ["", "na", "n/a", "nan", "#n/a"]
+MISSING_NUMBERS = [*MISSING_VALUES, "none", "null"]  # these two can also be a factor's levels
 FLAGS = dict.fromkeys(["1", "1.0", "1,0", "true", "yes", "y", "wahr", "ja"], True) | dict.fromkeys(
     ["0", "0.0", "0,0", "false", "no", "n", "falsch", "nein", *MISSING_NUMBERS], False
 )
@@ -90,7 +91,7 @@ class Table:
                 return numbers
         codes, labels = self._labels(column)
         distinct = pd.Series(labels, dtype="str")
-        filled = distinct[~distinct.str.lower().isin(MISSING_NUMBERS)]
+        filled = distinct[~distinct.str.lower().isin(MISSING_VALUES)]
         if filled.str.fullmatch(LIKE_A_NUMBER).all() and not filled.str.fullmatch(r"0\d+|\d{16,}").any():
             with suppress(InputError):
                 if len(filled) or (distinct == "").all():
@@ -112,7 +113,7 @@ class Table:
     def refuse(self, column: str, wrong: NDArray[np.bool_], complaint: str) -> None:
         """Raise an error that quotes the first cell where `wrong` is true."""
         if wrong.any():
-            row = self.cells.index[wrong.argmax()]
+            row = self.cells.index[int(wrong.argmax())]
             raise self.error(row, f'"{self.text(column)[row]}" in column "{self.headings[column]}" {complaint}')
 
     def refuse_two_spellings(self, column: str) -> None:
@@ -237,7 +238,7 @@ def _as_written(column: pd.Series, missing: str, *, spell_numbers: bool) -> NDAr
 def _without_summary(table: Table) -> Table:
     """Drop a last row that is called a total or a mean, if all its other cells are one. A word may be "total" too."""
     last = table.cells.iloc[-1].dropna()
-    others = [name for name, cell in last.items() if not re.fullmatch(SUMMARY_LABEL, str(cell))]
+    others = [str(name) for name, cell in last.items() if not re.fullmatch(SUMMARY_LABEL, str(cell))]
     if len(table.cells) > 2 and 0 < len(others) < len(last):
         with suppress(InputError):
             columns = pd.DataFrame({name: table.numbers(name) for name in others})

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 import pandas as pd
 
 from study.errors import InputError, did_you_mean
-from study.formats.tables import MISSING_NUMBERS, Table
+from study.formats.tables import MISSING_VALUES, Table
 
 LABELS = ("subject", "session", "item", "text", "word", "category", "kind", "reason", "mode")
 TRIAL_COLUMNS = (*LABELS, "trial", "block", "run", "position", "rejected", "interrupted", "amplitude", "onset")
@@ -65,7 +65,7 @@ def _runs(table: Table) -> pd.Series:
 
 def covariate(table: Table, name: str) -> pd.Series:
     """Return a column as numbers where most of it is numbers, and otherwise as the levels of a factor."""
-    text, missing = table.text(name), set(MISSING_NUMBERS) - {"none", "null"}  # these two can be levels
+    text, missing = table.text(name), MISSING_VALUES
     if table.is_mostly_numbers(name, missing):
         return pd.Series(table.numbers(name), index=text.index)
     return text.mask(text.str.lower().isin(missing))

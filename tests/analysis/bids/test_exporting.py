@@ -53,8 +53,10 @@ def test_importing_the_export_gives_the_same_dataset(exported, tmp_path):
     found, expected = load(again), load(exported[0])
     assert (found.mode, found.categories, found.channels) == ("simulated", expected.categories, expected.channels)
     pd.testing.assert_frame_equal(
-        found.trials.drop(columns="reason"), expected.trials.drop(columns="reason"), atol=1e-3
+        *(dataset.trials.drop(columns=["reason", "onset"]) for dataset in (found, expected)), atol=1e-3
     )
+    kept = ~expected.trials.rejected
+    assert (found.trials.onset - expected.trials.onset)[kept].abs().max() < 0.03  # the display's lag, and a sample
     np.testing.assert_allclose(found.channel_means, expected.channel_means, atol=1e-3)
 
 

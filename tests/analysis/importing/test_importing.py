@@ -153,7 +153,7 @@ def test_our_own_sessions_come_back_from_any_of_their_files_and_stay_simulated(t
         (study := tmp_path / f"from {name}").mkdir()
         (study / "config.yaml").touch()
         import_recordings(study, recording, subject="01", log=name and shutil.copy(session.folder / name, tmp_path))
-        dataset, columns = load(study), [c for c in expected if name != "plan.tsv" or c != "response_time"]
+        dataset, columns = load(study), expected.columns.drop(["response_time", "onset"] if name == "plan.tsv" else [])
         assert dataset.mode == "simulated"
         pd.testing.assert_frame_equal(dataset.trials[columns], expected[columns])
     with pytest.raises(InputError, match="is simulated, so it cannot become a real session"):

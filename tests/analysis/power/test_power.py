@@ -72,5 +72,5 @@ def test_command_takes_a_pilots_variances_and_labels_its_page(study, page):
 
 @pytest.mark.parametrize("options", [{"trials": [3001]}, {"subjects": [0]}, {"studies": 10**6}, {"tau": 0}])
 def test_size_out_of_range_is_refused_by_its_option(study, options):
-    with pytest.raises(InputError, match=f"--{next(iter(options))} cannot be"):
+    with pytest.raises(InputError, match=f"`{next(iter(options))}` cannot be"):
         power(study, **options)

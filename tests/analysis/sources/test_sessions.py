@@ -113,7 +113,7 @@ def test_the_arrays_and_the_saved_epochs_agree_with_the_trials(study, log, tmp_p
     eeg.status[round(log.onset[4] * eeg.rate) :][:4] = 0
     add(study, log, eeg.save(tmp_path / "a.bdf"))
     dataset = load(study)
-    epochs, window = dataset.epochs("01"), (dataset.times >= 0.3) & (dataset.times <= 0.5)
+    epochs, window = dataset.epochs("01"), (dataset.times >= 0.3) & (dataset.times < 0.5)
     assert np.isnan(epochs[4]).all()
     np.testing.assert_allclose(epochs[:, :, window].mean(axis=2), dataset.channel_means, atol=1e-4)
     np.testing.assert_allclose(epochs[:, [3, 6]].mean(axis=1), dataset.time_courses, atol=1e-4)

@@ -148,5 +148,5 @@ def test_companion_refuses_to_guess_between_two_sessions(tmp_path):
         EventLog(session.log_path, Announcement(info=session.info, settings=settings, amplifier=None), [], [])
         for session in sessions
     )
-    with closing(first), closing(second), pytest.raises(InputError, match="Choose one with --subject"):
+    with closing(first), closing(second), pytest.raises(InputError, match="Choose one with `subject`"):
         run_companion(study, subject=subject)

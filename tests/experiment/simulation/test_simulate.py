@@ -99,6 +99,6 @@ def test_average_reference_keeps_the_planted_slope(tmp_path):
 def test_recording_too_large_for_memory_is_refused_before_it_is_made(tmp_path):
     init_study(tmp_path)
     (tmp_path / "config.yaml").write_text("simulation: {channels: 64, sampling_rate: 2048}")
-    with pytest.raises(InputError, match="add --format xdf"):
+    with pytest.raises(InputError, match="add `format='xdf'`"):
         simulate(tmp_path)
     assert not list_sessions(tmp_path)

@@ -141,5 +141,5 @@ def test_no_file_of_the_users_is_replaced(files, network):
 
 
 def test_a_query_imports_neither_pandas_nor_matplotlib():
-    code = "import sys, analysis.semantics.asking; print({'pandas', 'matplotlib'} & set(sys.modules))"
+    code = "import sys, model.semantics.asking; print({'pandas', 'matplotlib'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True).stdout == "set()\n"

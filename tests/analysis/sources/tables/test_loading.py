@@ -92,7 +92,7 @@ def test_other_tables_are_matched_by_subject_and_trial_not_by_row(load):
     ("options", "added"),
     [
         ({}, 0),
-        ({"new_window": True}, 4),
+        ({"new_window": True}, (3 + 3.5 + 4.5) / 3),
         ({"analysis": {"window": (0.4, 0.55)}}, 4.75),
         ({"analysis": {"roi": ["cz", "PZ"]}}, 2),
     ],
@@ -103,7 +103,7 @@ def test_a_chosen_window_or_roi_overrides_the_amplitude_column(load, options, ad
 
 
 def test_a_table_of_time_courses_needs_no_amplitude_column(load):
-    np.testing.assert_allclose(load(COURSES.assign(category=TABLE.category)).trials.amplitude, TABLE.amplitude + 4)
+    np.testing.assert_allclose(load(COURSES.assign(category=TABLE.category)).trials.amplitude, TABLE.amplitude + 11 / 3)
 
 
 def test_volts_are_converted_where_the_unit_is_stated(load):
