@@ -62,7 +62,7 @@ def installed(tmp_path_factory):
 def desk(tmp_path, monkeypatch):
     folder = tmp_path / "Meine Studien für Jürgen"
     folder.mkdir()
-    for name in ("analysis.py", "model.py"):
+    for name in ("analysis.py", "model.py", "study.py"):
         (folder / name).write_text("raise SystemExit('the user\\'s own file was imported')", encoding="utf-8")
     monkeypatch.chdir(folder)
     with mne.use_log_level("error"):
@@ -112,6 +112,17 @@ def a_lab(study, display):
         stack.callback(person.join)
         stack.callback(stop.set)
         yield
+
+
+def test_type_checkers_see_the_real_signatures(installed, tmp_path):
+    (tmp_path / "script.py").write_text("import n400lab\nreveal_type(n400lab.analyze)\nn400lab.analyse", "utf-8")
+    mypy = [sys.executable, "-m", "mypy", "--python-executable", shutil.which("python", path=installed), "script.py"]
+    cache = ["--cache-dir", ROOT / ".mypy_cache" / "wheel"]
+    output = subprocess.run([*mypy, *cache], cwd=tmp_path, capture_output=True, text=True).stdout
+    assert re.search(r"Revealed type is .def \(source: .*DataFrame.* roi: .*-> analysis.analyze.Analysis", output), (
+        output
+    )
+    assert 'has no attribute "analyse"' in output
 
 
 def test_readme_goes_from_a_new_study_to_its_report(follow, desk, display):

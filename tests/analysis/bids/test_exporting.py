@@ -55,8 +55,8 @@ def test_importing_the_export_gives_the_same_dataset(exported, tmp_path):
     pd.testing.assert_frame_equal(
         *(dataset.trials.drop(columns=["reason", "onset"]) for dataset in (found, expected)), atol=1e-3
     )
-    kept = ~expected.trials.rejected
-    assert (found.trials.onset - expected.trials.onset)[kept].abs().max() < 0.03  # the display's lag, and a sample
+    slips = (found.trials.onset - expected.trials.onset)[~expected.trials.rejected].diff().abs()
+    assert (slips > 0.01).sum() <= 2  # each BIDS run has a clock of its own
     np.testing.assert_allclose(found.channel_means, expected.channel_means, atol=1e-3)
 
 
