@@ -124,6 +124,9 @@ recording:
   stream: null
   # The unit of a stream or file that states none, or one that cannot be true.
   unit: null
+  # For an LSL stream that sends counts and no scaling factor: the size of one count, in `unit` or else
+  # in µV.
+  gain: null
   # For BioSemi channels named A1 to B32: the cap that gives them their places, such as `biosemi64`.
   cap: null
   # New names for the amplifier's channels, such as {EXG1: M1, EXG2: M2}.
@@ -131,6 +134,9 @@ recording:
   # The electrode that the amplifier measured against, if it is missing from the recording or is all
   # zeros.
   online_reference: null
+  # By how many seconds an LSL stream's time stamps may step back, or lie in the future, before they are
+  # doubted.
+  max_jitter: 0.01
   # For recordings with no log: the category that each trigger stands for, such as {1: bird, 2: tool, 9:
   # nonword}.
   categories: {}
