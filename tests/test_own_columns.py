@@ -130,7 +130,7 @@ def test_a_data_frames_columns_come_back_and_its_trials_can_be_analysed_again(tm
     trials = tsv(tmp_path / "first" / "trials.tsv")
     pd.testing.assert_frame_equal(trials[["condition", "run", "list"]], table[["condition", "run", "list"]])
     again = n400lab.analyze(tmp_path / "first" / "trials.tsv", covariates=["condition"], out=tmp_path / "again")
-    assert again.results["effect"] == pytest.approx(first.results["effect"])
+    assert again.results["tau"] == pytest.approx(first.results["tau"])
     assert repr(first).endswith("report.html")
 
 

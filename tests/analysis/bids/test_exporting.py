@@ -56,7 +56,7 @@ def test_importing_the_export_gives_the_same_dataset(exported, tmp_path):
         *(dataset.trials.drop(columns=["reason", "onset"]) for dataset in (found, expected)), atol=1e-3
     )
     slips = (found.trials.onset - expected.trials.onset)[~expected.trials.rejected].diff().abs()
-    assert (slips > 0.01).sum() <= 2  # each BIDS run has a clock of its own
+    assert (slips > 0.01).sum() == 3  # BIDS counts samples: at the second file, the second subject and the gap
     np.testing.assert_allclose(found.channel_means, expected.channel_means, atol=1e-3)
 
 
