@@ -10,11 +10,9 @@ import pandas as pd
 from scipy import linalg
 
 from analysis.mixed import Fits, Moments, RandomEffects, fit_models
-from analysis.mixed.design import Design, build_design
+from analysis.mixed.design import Design, read_design
 from analysis.mixed.fits import two_sided_p
-from analysis.mixed.formula import ModelFormula, parse_formula
-from study.errors import InputError, did_you_mean
-from study.formats.tables import MISSING_NUMBERS, Table, read_table
+from study.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -69,31 +67,18 @@ def fit(
     Rows that lack a value, or are marked in a column `rejected`, are left out and counted. `columns` maps the
     formula's names (and `rejected`) to the table's.
     """
-    parsed = parse_formula(formula)
-    source = _open(table, parsed, dict(columns or {}))
-    variables = [_variable(source, name, is_factor) for name, is_factor in parsed.variables]
-    groups = {name: source.label_codes(name) for name in _grouping_columns(parsed)}
-    missing = [pd.isna(variable.array) for variable in variables] + [codes < 0 for codes in groups.values()]
-    rejected = np.zeros(len(source.cells), dtype=bool)
-    if "rejected" in source and "rejected" not in dict(parsed.variables):
-        rejected = source.flags("rejected")
-    kept = ~np.logical_or.reduce([rejected, *missing])
-    if not kept.any():
-        raise InputError(f"{source.path}: no row is complete and not rejected. Check the formula's columns.")
-    if not kept.all():
-        variables, groups = [v[kept] for v in variables], {name: labels[kept] for name, labels in groups.items()}
+    design = read_design(table, formula, columns=columns)
     try:
-        design = build_design(parsed, [_with_levels(variable) for variable in variables], groups)
         random = RandomEffects(design.terms)
         fits, shift, log_scale = _fit_orthonormal(design, random, reml)
     except InputError as error:
-        raise InputError(f"{source.path}: {error}") from None
+        raise InputError(f"{design.table.path}: {error}") from None
     return ModelFit(
         formula=formula,
         reml=reml,
-        n=int(kept.sum()),
-        rows_rejected=int(rejected.sum()),
-        rows_incomplete=int((~kept & ~rejected).sum()),
+        n=len(design.rows),
+        rows_rejected=design.rows_rejected,
+        rows_incomplete=design.rows_incomplete,
         fixed=dict(zip(design.fixed_names, _coefficients(fits, shift), strict=True)),
         random=list(_variance_components(design, random, fits)),
         sigma=float(fits.sigma[0]),
@@ -102,52 +87,6 @@ def fit(
         singular=bool(fits.singular[0]),
         converged=bool(fits.converged[0]),
     )
-
-
-def _grouping_columns(formula: ModelFormula) -> list[str]:
-    return list(dict.fromkeys(name for part in formula.random for name in part.groups))
-
-
-def _open(table: Path | pd.DataFrame, formula: ModelFormula, columns: dict[str, str]) -> Table:
-    names = [name for name, _ in formula.variables] + _grouping_columns(formula)
-    if not isinstance(table, pd.DataFrame):
-        as_text = [*_grouping_columns(formula), *(name for name, is_factor in formula.variables if is_factor)]
-        return read_table(Path(table), required=names, optional=["rejected"], columns=columns, as_text=as_text)
-    frame = table.assign(**{ours: table[theirs] for ours, theirs in columns.items()}) if columns else table
-    for name in names:
-        if name not in frame:
-            raise InputError(f'The data frame has no column "{name}".{did_you_mean(name, map(str, frame))}')
-    cells = frame if frame.index.is_unique else frame.reset_index(drop=True)
-    return Table(Path("The data frame"), cells, ",", {name: name for name in cells})
-
-
-def _variable(table: Table, name: str, is_factor: bool) -> pd.Series:
-    """Return a column as numbers or as a factor."""
-    cells = table.cells[name]
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        return cells
-    if cells.dtype == float and not is_factor and not np.isinf(cells.to_numpy()).any():
-        return cells
-    if cells.dtype.kind in "iuf" and not is_factor:
-        return pd.Series(table.numbers(name), index=cells.index, name=name)
-    if not is_factor and table.is_mostly_numbers(name):
-        return pd.Series(table.numbers(name), index=cells.index, name=name)
-    text = table.text(name).str.upper() if cells.dtype == bool else table.text(name)
-    levels = sorted(set(text.unique()) - {"", "NA"}, key=lambda level: (level.casefold(), level.swapcase()))
-    table.refuse_two_spellings(name)
-    present = pd.Index([level for level in levels if level.lower() not in MISSING_NUMBERS], dtype="str")
-    values = pd.to_numeric(present.str.replace(",", "."), errors="coerce")
-    if values.notna().all():
-        levels = list(present[values.argsort()])
-    return text.where(text.isin(levels)).astype(pd.CategoricalDtype(levels))
-
-
-def _with_levels(variable: pd.Series) -> pd.Series:
-    if variable.dtype == float:
-        return variable
-    if variable.nunique() < 2:
-        raise InputError(f'"{variable.name}" has only one level in the rows that are used. Leave it out.')
-    return variable.cat.remove_unused_categories()
 
 
 def _fit_orthonormal(design: Design, random: RandomEffects, reml: bool) -> tuple[Fits, np.ndarray, float]:

@@ -1,202 +1,175 @@
-"""lme4's formula language, taken apart into a response, fixed effects and random terms.
+"""lme4's formula language: a response, fixed effects and random terms, expanded and ordered by R's rules."""
 
-formulaic expands each part, and would run any Python in it. So a part is rebuilt here from known tokens alone,
-with each column's name replaced by a stand-in such as `v0_`.
-"""
-
-import math
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from functools import lru_cache
 
-import numpy as np
-
+from analysis.mixed.expressions import ExpressionError, Node, parse
 from study.errors import InputError
 
-MAX_LENGTH = 2000
 MAX_TERMS = 4096
-MAX_DEPTH = 12
-MAX_DEGREE = 10
-ARITHMETIC = {"log": np.log, "log2": np.log2, "log10": np.log10, "exp": np.exp, "sqrt": np.sqrt, "abs": np.abs}
-FUNCTIONS = (*ARITHMETIC, "I", "scale", "center", "poly", "factor")
-STAND_IN = re.compile(r"v(\d+)_")
-NAME = r"`[^`]+`|[^\W\d][\w.]*"
-TOKEN = re.compile(rf"\s*({NAME}|[0-9]*\.?[0-9]+|\|\||[-+*/:^~|(),])")
-Tokens = list[str]
+BARS = ("|", "||")
+Term = tuple[Node, ...]
+"""The variables that interact. A variable is a column, or a function of columns."""
+Places = list[frozenset[int]]
+
+
+@dataclass(frozen=True)
+class Effects:
+    """A sum of terms, with main effects first."""
+
+    intercept: bool
+    terms: tuple[Term, ...] = ()
 
 
 @dataclass(frozen=True)
 class RandomPart:
     """`(effects | groups)`, where the groups are the combinations of some columns."""
 
-    effects: str
-    groups: tuple[str, ...]
-    correlated: bool
+    effects: Effects
+    groups: Term
 
 
 @dataclass(frozen=True)
 class ModelFormula:
-    """A formula whose parts are safe to give to formulaic."""
+    """A parsed formula."""
 
-    text: str
-    response: str
-    fixed: str
+    response: Node
+    fixed: Effects
     random: tuple[RandomPart, ...]
-    variables: tuple[tuple[str, bool], ...]
-    """The column behind each stand-in, and whether factor() made it a factor."""
 
-    def label(self, name: str) -> str:
-        """Return the name that lme4 gives to the column that formulaic calls `name`."""
-        if name == "Intercept":
-            return "(Intercept)"
-        pieces = re.split(r"\[(?:T\.)?(.*?)\](?=:|$)", name)  # expression, level, expression, ...
-        pieces[::2] = [STAND_IN.sub(self._written, re.sub(r"\.0\b", "", piece)) for piece in pieces[::2]]
-        return "".join(pieces).replace(" ** ", "^")
+    @property
+    def response_name(self) -> str:
+        """What stands before the ~."""
+        return self.response.text
 
-    def _written(self, stand_in: re.Match[str]) -> str:
-        column, is_factor = self.variables[int(stand_in[1])]
-        return f"factor({column})" if is_factor else column
+    @property
+    def predictors(self) -> list[Node]:
+        """The variables of the fixed effects and the random slopes."""
+        sums = [self.fixed, *(part.effects for part in self.random)]
+        return list(dict.fromkeys(variable for effects in sums for term in effects.terms for variable in term))
+
+    @property
+    def groupings(self) -> list[Node]:
+        """The variables that stand after a bar."""
+        return list(dict.fromkeys(variable for part in self.random for variable in part.groups))
 
 
+@lru_cache
 def parse_formula(text: str) -> ModelFormula:
     """Parse a formula such as `amplitude ~ surprise * list + (1 + surprise | subject) + (1 | item)`."""
-    sides = _split(_tokens(text), "~")
-    if len(sides) != 2 or not all(sides):
-        raise formula_error(text, "it needs one ~, with the response before it and the effects after it")
-    rewriter = _Rewriter(text)
-    response = rewriter.rewrite(["I", "(", *sides[0], ")"] if len(sides[0]) > 1 else sides[0])
-    fixed: Tokens = []
-    random: list[RandomPart] = []
-    for sign, summand in _summands(sides[1]):
-        if "|" not in summand and "||" not in summand:
-            fixed += [sign, *summand]
-        elif sign == "+":
-            random += _random_parts(summand, rewriter)
-        else:
-            raise formula_error(text, "a random term cannot be subtracted")
-    return ModelFormula(text, response, rewriter.rewrite(["1", *fixed]), tuple(random), tuple(rewriter.variables))
+    try:
+        if "~" not in text or (whole := parse(text)).kind != "~" or whole.parts[0].kind == "~":
+            raise ExpressionError("it needs one ~, with the response before it and the effects after it")
+        response, right = whole.parts
+        if not response.columns:
+            raise ExpressionError("the response must be a column")
+        bars: list[Node] = []
+        fixed = _Expansion().effects(right, bars)
+        formula = ModelFormula(response, fixed, tuple(part for bar in bars for part in _random_parts(bar)))
+        if response in formula.predictors:
+            raise ExpressionError(f"{response.text} is both the response and a predictor")
+    except ExpressionError as problem:
+        raise formula_error(text, problem) from None
+    return formula
 
 
-def formula_error(text: str, problem: str) -> InputError:
+def term_name(term: Term) -> str:
+    """Return the name that R gives to a term."""
+    return ":".join(variable.text for variable in term)
+
+
+def formula_error(text: str, problem: object) -> InputError:
     """Return the error for a formula that cannot be used."""
     example = "amplitude ~ surprise + (1 | subject) + (1 | item)"
     return InputError(f'In the formula "{text[:200]}", {problem}. An example that works: "{example}".')
 
 
-class _Rewriter:
-    """Turns tokens into formulaic's language, and collects the columns that they name."""
+class _Expansion:
+    """Multiplies a sum out. A term is the set of its variables' places, in the order of their first mention."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.variables: list[tuple[str, bool]] = []
+    def __init__(self) -> None:
+        self.places: dict[Node, int] = {}
+        self.intercept = True
 
-    def rewrite(self, tokens: Tokens) -> str:
-        if sum(_most_terms(summand) for _, summand in _summands(tokens)) > MAX_TERMS:
-            raise formula_error(self.text, f"the interactions could give over {MAX_TERMS:,} terms")
-        return " ".join(self._pieces(tokens, in_call=False))
+    def effects(self, node: Node, bars: list[Node] | None = None) -> Effects:
+        """Return the terms of `node`. Its random terms are added to `bars`."""
+        terms = sorted(self._terms(node, True, bars), key=len)
+        variables = list(self.places)
+        if not terms and not self.intercept:
+            raise ExpressionError("a part has no effect left in it")
+        return Effects(self.intercept, tuple(tuple(variables[place] for place in sorted(term)) for term in terms))
 
-    def _pieces(self, tokens: Tokens, *, in_call: bool) -> Iterator[str]:
-        at = 0
-        while at < len(tokens):
-            token, end = tokens[at], at + 1
-            if _is_name(token) and tokens[end : end + 1] == ["("]:
-                end += _depths(tokens[end:]).index(0) + 1
-                yield self._call(token, tokens[at + 2 : end - 1])
-            elif _is_name(token):
-                yield self._stand_in(token, is_factor=False)
-            elif token in ("|", "||", "~", ","):
-                raise formula_error(self.text, f'"{token}" is out of place')
-            elif in_call:  # floats, so that a huge power overflows at once
-                yield "**" if token == "^" else repr(float(token)) if token[-1].isdigit() else token
-            elif token[-1].isdigit() and token not in ("0", "1") and tokens[at - 1] != "^":
-                raise formula_error(self.text, f"{token} is not a term. Put arithmetic inside I()")
-            else:
-                yield token
-            at = end
-
-    def _call(self, function: str, inner: Tokens) -> str:
-        if function in ("factor", "as.factor"):
-            if len(inner) != 1 or not _is_name(inner[0]):
-                raise formula_error(self.text, "factor() takes the name of one column")
-            return self._stand_in(inner[0], is_factor=True)
-        if function not in FUNCTIONS:
-            raise formula_error(self.text, f"{function}() is not one of the functions {', '.join(FUNCTIONS)}")
-        degree = ""
-        if function == "poly":
-            if inner[-2:-1] != [","] or inner[-1] not in map(str, range(1, MAX_DEGREE + 1)):
-                raise formula_error(self.text, f"poly() takes a column and a degree from 1 to {MAX_DEGREE}")
-            inner, degree = inner[:-2], f", {inner[-1]}"
-        return f"{function}({' '.join(self._pieces(inner, in_call=True))}{degree})"
-
-    def _stand_in(self, token: str, *, is_factor: bool) -> str:
-        variable = (token.strip("`"), is_factor)
-        if variable not in self.variables:
-            self.variables.append(variable)
-        return f"v{self.variables.index(variable)}_"
+    def _terms(self, node: Node, added: bool, bars: list[Node] | None = None) -> Places:
+        match node.kind, node.parts:
+            case "(", [inner] if inner.kind in BARS and bars is not None:
+                bars.append(inner)
+                return []
+            case (("(" | "+"), [inner]):
+                return self._terms(inner, added, bars)
+            case "+", [left, right]:
+                return _distinct(self._terms(left, added, bars) + self._terms(right, added, bars))
+            case "-", [*first, right]:
+                terms = self._terms(first[0], added, bars) if first else []
+                removed = set(self._terms(right, not added))
+                return [term for term in terms if term not in removed]
+            case ((":" | "*" | "/" | "%in%"), [left, right]):
+                return _combined(node, self._terms(left, added), self._terms(right, added))
+            case "^", [base, power] if power.text.isdecimal() and power.text != "0":
+                terms = single = self._terms(base, added)
+                for _ in range(min(int(power.text), len(single)) - 1):
+                    terms = _crossed(single, terms)
+                return terms
+            case "number", _ if node.text in ("0", "1"):
+                self.intercept = (node.text == "1") == added
+                return []
+            case (("name" | "call"), _) if node.columns:
+                return [frozenset([self.places.setdefault(node, len(self.places))])]
+            case (("|" | "||"), _):
+                raise ExpressionError("a random term must stand on its own, as + (effects | groups)")
+        raise ExpressionError(f"{node.text} is not a term. Put arithmetic on columns inside I()")
 
 
-def _random_parts(summand: Tokens, rewriter: _Rewriter) -> Iterator[RandomPart]:
-    bar = "||" if "||" in summand else "|"
-    bracketed = summand[0] == "(" and _depths(summand).index(0) == len(summand) - 1
-    sides = _split(summand[1:-1], bar) if bracketed else []
-    if len(sides) != 2 or not all(sides):
-        raise formula_error(rewriter.text, "a random term must stand on its own, as + (effects | groups)")
-    groups: list[str] = []
-    for nested in _split(sides[1], "/"):
-        for name in _split(nested, ":"):
-            if len(name) != 1 or not _is_name(name[0]):
-                raise formula_error(rewriter.text, f"only columns, joined by : or /, can stand after {bar}")
-            groups.append(name[0].strip("`"))
-        yield RandomPart(rewriter.rewrite(sides[0]), tuple(groups), correlated=bar == "|")
+def _combined(node: Node, left: Places, right: Places) -> Places:
+    if not left or not right:
+        raise ExpressionError(f"{node.text} needs a column on each side")
+    if node.kind == "/":
+        return _distinct(left + _crossed([frozenset().union(*left)], right))
+    if node.kind == "%in%":
+        return _crossed(left, [frozenset().union(*right)])
+    return _distinct((left + right if node.kind == "*" else []) + _crossed(left, right))
 
 
-def _tokens(text: str) -> Tokens:
-    if len(text) > MAX_LENGTH:
-        raise formula_error(text, f"there are over {MAX_LENGTH:,} characters")
-    if stray := TOKEN.sub("", text).strip():
-        raise formula_error(text, f'"{stray[0]}" has no meaning. Put an unusual column name between backticks')
-    tokens = TOKEN.findall(text)
-    depths = [0, *_depths(tokens)]
-    if min(depths) < 0 or depths[-1] or max(depths) > MAX_DEPTH:
-        raise formula_error(text, f"the brackets do not match, or nest over {MAX_DEPTH} deep")
-    return tokens
+def _crossed(left: Places, right: Places) -> Places:
+    if len(left) * len(right) > MAX_TERMS:
+        raise ExpressionError(f"the interactions could give over {MAX_TERMS:,} terms")
+    return _distinct(one | other for one in left for other in right)
 
 
-def _depths(tokens: Tokens) -> list[int]:
-    """Return how many brackets are open after each token."""
-    return list(accumulate((token == "(") - (token == ")") for token in tokens))
+def _distinct(terms: Iterable[frozenset[int]]) -> Places:
+    return list(dict.fromkeys(terms))
 
 
-def _split(tokens: Tokens, separator: str) -> list[Tokens]:
-    """Split at each separator that is outside all brackets."""
-    parts: list[Tokens] = [[]]
-    for token, depth in zip(tokens, _depths(tokens), strict=True):
-        if token == separator and not depth:
-            parts.append([])
-        else:
-            parts[-1].append(token)
-    return parts
+def _random_parts(bar: Node) -> Iterator[RandomPart]:
+    effects = _Expansion().effects(bar.parts[0])
+    sums = [effects]
+    if bar.kind == "||":  # (a + b || g) stands for (1 | g) + (0 + a | g) + (0 + b | g)
+        sums = [Effects(True)] * effects.intercept + [Effects(False, (term,)) for term in effects.terms]
+    return (RandomPart(each, groups) for each in sums for groups in _groupings(bar.parts[1]))
 
 
-def _summands(tokens: Tokens) -> Iterator[tuple[str, Tokens]]:
-    for added in _split(tokens, "+"):
-        first, *subtracted = _split(added, "-")
-        if first or not subtracted:
-            yield "+", first
-        yield from (("-", summand) for summand in subtracted)
-
-
-def _most_terms(summand: Tokens) -> float:
-    """Return a bound on the work of expanding one summand."""
-    powers = [float(after) for before, after in pairwise(summand) if before == "^" and after[-1].isdigit()]
-    sums = 1 + sum(token in ("+", "-") for token in summand)
-    products = sum(token in ("*", "/") for token in summand)
-    crossings = 1 + summand.count(":") + products
-    # A product is largest when its factors share the sums evenly.
-    terms = ((sums - 1) / crossings + 1) ** crossings * 2.0 ** min(products, 99)
-    return math.inf if math.log(terms) * math.prod(powers) > 99 else terms ** math.prod(powers)
-
-
-def _is_name(token: str) -> bool:
-    return re.fullmatch(NAME, token) is not None
+def _groupings(node: Node) -> list[Term]:
+    """Return the groupings after a bar, innermost first. lme4 calls those of school/class class:school and school."""
+    match node.kind, node.parts:
+        case "name", _:
+            return [(node,)]
+        case "call", [column] if node.value in ("factor", "as.factor") and column.kind == "name":
+            return [(node,)]
+        case "(", [inner]:
+            return _groupings(inner)
+        case ":", [left, right] if "/" not in (part.kind for part in node.walk()):
+            return [_groupings(left)[0] + _groupings(right)[0]]
+        case "/", [left, right]:
+            outer = _groupings(left)
+            return [inner + outer[0] for inner in _groupings(right)] + outer
+    raise ExpressionError("only columns, joined by : or /, can stand after a bar")

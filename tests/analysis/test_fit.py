@@ -84,8 +84,8 @@ def test_typing_error_among_numbers_does_not_make_a_factor(tmp_path):
         ("y ~ x + (1|subject:item)", "cannot be told from the noise"),
         ("y ~ eval(x)", "not one of the functions"),
         ("y ~ I(x['a'])", "no meaning"),
-        ("y ~ I(9^9^9^9)", "incomplete"),
-        ("y ~ (x + list + item)^99", "terms"),
+        ("y ~ I(9^9^9^9)", "must be a column|not a term"),
+        ("y ~ (a + b + c + d + e + f + g + h + i + j + k + l + m)^99", "terms"),
         ("y ~ factor(x) * item", "columns"),
     ],
 )

@@ -1,0 +1,140 @@
+"""From terms to the columns of a model's matrix, coded, ordered and named as R's model.matrix does it."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.mixed.columns import Labels
+from analysis.mixed.expressions import ExpressionError, Node
+from analysis.mixed.formula import Effects, Term
+from analysis.mixed.variables import Variable, orthogonal_polynomials
+from study.arrays import Floats
+from study.errors import InputError, first_few, option
+
+INTERCEPT = "(Intercept)"
+Coding: TypeAlias = str | Mapping[str, Mapping[Any, float]]
+""""treatment", "sum", "helmert" or "polynomial"; or, for each of your own columns, each level's code."""
+
+
+@dataclass(frozen=True)
+class Codes:
+    """How a factor becomes numbers: a row for each level, and a column for each name."""
+
+    values: Floats
+    names: list[str]
+
+
+@dataclass(frozen=True)
+class ModelMatrix:
+    """A row for each trial, and a column for each coefficient."""
+
+    values: Floats
+    names: list[str]
+    terms: list[Term]
+    """Each column's term. The intercept's is empty."""
+
+    def only(self, kept: NDArray[np.bool_]) -> "ModelMatrix":
+        """Return some of the columns."""
+        places = kept.nonzero()[0]
+        return ModelMatrix(self.values[:, kept], [self.names[i] for i in places], [self.terms[i] for i in places])
+
+
+def factor_codes(name: str, factor: Labels, coding: Coding | None = None, reference: object = None) -> Codes:
+    """Return a factor's codes. `reference` is the level that has no column in treatment or sum coding."""
+    levels, count = factor.levels, len(factor.levels)
+    if coding is None:
+        coding = "polynomial" if factor.ordered and reference is None else "treatment"
+    if reference is not None and coding not in ("treatment", "sum"):
+        raise InputError(f'"{name}" can have a {option("reference")} only in treatment or sum coding. Leave it out.')
+    if not isinstance(coding, str):
+        return _own_codes(name, levels, coding)
+    numbered = [str(number) for number in range(1, count)]
+    if coding == "helmert":
+        return Codes((np.diag(np.arange(count)) - np.triu(np.ones((count, count)), 1))[:, 1:], numbered)
+    if coding == "polynomial":
+        names = [".L", ".Q", ".C", *(f"^{number}" for number in numbered[3:])]
+        return Codes(orthogonal_polynomials(np.arange(count, dtype=float), count - 1), names[: count - 1])
+    if coding not in ("treatment", "sum"):
+        raise InputError(f'"{coding}" is no {option("coding")}. Use treatment, sum, helmert or polynomial.')
+    base = (count - 1) * (coding == "sum") if reference is None else _place(name, levels, reference)
+    values = np.delete(np.eye(count), base, axis=1)
+    if coding == "treatment":
+        return Codes(values, levels[:base] + levels[base + 1 :])
+    values[base] = -1
+    return Codes(values, numbered)
+
+
+def model_matrix(
+    effects: Effects, variables: Mapping[Node, Variable], codes: Mapping[Node, Codes], n: int, limit: int
+) -> ModelMatrix:
+    """Return the columns of `effects` for `n` complete rows."""
+    columns, names, terms = ([np.ones(n)], [INTERCEPT], [Term()]) if effects.intercept else ([], [], [])
+    for term, in_full in _with_full_factors(effects, codes):
+        widths = (
+            len(codes[node].names) + (node in in_full) if node in codes else variables[node][:1].size for node in term
+        )
+        if len(names) + math.prod(widths) > limit:
+            raise ExpressionError(f"a part has over {limit} columns, as if labels were among them")
+        product, *others = (_named_columns(node, variables[node], codes.get(node), node in in_full) for node in term)
+        for other in others:
+            product = [(f"{left}:{right}", one * two) for right, two in other for left, one in product]
+        names += [name for name, _ in product]
+        columns += [column for _, column in product]
+        terms += [term] * len(product)
+    return ModelMatrix(np.array(columns).T, names, terms)
+
+
+def _with_full_factors(effects: Effects, factors: Mapping[Node, Codes]) -> Iterator[tuple[Term, set[Node]]]:
+    """Yield each term, and those of its factors that get a column for every level.
+
+    A factor does so if no earlier term holds all the rest of its term. With no intercept, the first factor does too.
+    """
+    earlier: list[set[Node]] = [set()]
+    lacks_intercept = not effects.intercept
+    for term in effects.terms:
+        own = [node for node in term if node in factors]
+        in_full = {node for node in own if not any(set(term) - {node} <= other for other in earlier)}
+        if lacks_intercept and own:
+            in_full.add(own[0])
+            lacks_intercept = False
+        earlier.append(set(term))
+        yield term, in_full
+
+
+def _named_columns(node: Node, variable: Variable, codes: Codes | None, in_full: bool) -> list[tuple[str, Floats]]:
+    if isinstance(variable, Labels):
+        codes = Codes(np.eye(len(variable.levels)), variable.levels) if in_full or not codes else codes
+        return [
+            (node.text + name, code[variable.codes]) for name, code in zip(codes.names, codes.values.T, strict=True)
+        ]
+    if variable.ndim == 1 or variable.shape[1] == 1:
+        return [(node.text, variable.ravel())]
+    return [(f"{node.text}{degree}", column) for degree, column in enumerate(variable.T, 1)]
+
+
+def _own_codes(name: str, levels: list[str], coding: Mapping[str, Mapping[Any, float]]) -> Codes:
+    columns = dict(coding.items())
+    values = np.zeros((len(levels), len(columns)))
+    for column, by_level in zip(values.T, columns.values(), strict=True):
+        if not hasattr(by_level, "items"):
+            raise InputError(f'The {option("coding")} of "{name}" needs named columns, as in {{"a": {{"low": -1}}}}.')
+        for level, code in by_level.items():
+            column[_place(name, levels, level)] = code
+    with_constant = np.column_stack([np.ones(len(levels)), values])
+    if len(columns) != len(levels) - 1 or not np.isfinite(values).all() or np.linalg.cond(with_constant) > 1e10:
+        raise InputError(
+            f'"{name}" has {len(levels)} levels, so its {option("coding")} needs {len(levels) - 1} sets of codes. '
+            "None of them may be constant, or follow from the others."
+        )
+    return Codes(values, [str(column) for column in columns])
+
+
+def _place(name: str, levels: list[str], level: object) -> int:
+    text = str(level).upper() if isinstance(level, bool) else str(level)
+    if text not in levels:
+        raise InputError(f'"{name}" has no level "{text}" in the rows that are used. Use one of {first_few(levels)}.')
+    return levels.index(text)
