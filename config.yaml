@@ -193,6 +193,8 @@ analysis:
   # The regressor to follow over participants, time and channels. Left empty, it is Bayesian surprise,
   # unless another learner wins the comparison or only another measure has an effect.
   measure: null
+  # Whether to analyse sessions together although their timing, word lists or categories differ.
+  pool: false
   # Whether to fit the mixed model at every pair of channel and time point, which takes longer.
   map: false
   # The number of random sign flips in each permutation test.

@@ -44,6 +44,7 @@ def analyze(
     covariates: Sequence[str] | None = None,
     measure: str | None = None,
     full_map: bool | None = None,
+    pool: bool | None = None,
     columns: Mapping[str, str] | None = None,
     items: TableSource | None = None,
     item_columns: Mapping[str, str] | None = None,
@@ -69,7 +70,7 @@ def analyze(
     is_study = (place / CONFIG_NAME).is_file()
     chosen, home = read_settings(settings or (place if is_study else None))
     chosen = with_options(
-        chosen, "analysis", roi=roi, window=window, covariates=covariates, measure=measure, map=full_map
+        chosen, "analysis", roi=roi, window=window, covariates=covariates, measure=measure, map=full_map, pool=pool
     )
     given = {"items": items, "time_courses": time_courses, "channel_means": channel_means}
     if not place.is_dir() or not (is_study or chosen.tables.trials):

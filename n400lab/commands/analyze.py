@@ -24,6 +24,9 @@ def analyze(
     ] = None,
     measure: Annotated[str | None, typer.Option(help="The regressor to follow over time and channels.")] = None,
     full_map: Annotated[bool, typer.Option("--map", help="Fit the mixed model at every channel and time.")] = False,
+    pool: Annotated[
+        bool, typer.Option("--pool", help="Pool sessions whose timing, lists or categories differ.")
+    ] = False,
     columns: Columns = None,
     items: Items = None,
     item_columns: ItemColumns = None,
@@ -53,6 +56,7 @@ def analyze(
         covariates=covariate or None,
         measure=measure,
         full_map=full_map or None,
+        pool=pool or None,
         columns=column_names(columns),
         items=items,
         item_columns=column_names(item_columns),

@@ -1,6 +1,6 @@
 """Settings for the statistics."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, PositiveFloat, field_validator
 
@@ -12,6 +12,8 @@ NAMED_ROIS = {
     "fronto-central": ("F3", "F1", "Fz", "F2", "F4", *_CENTRAL),
     "centro-parietal": (*_CENTRAL, "CP3", "CP1", "CPz", "CP2", "CP4"),
 }
+NuisanceTerm = Literal["blocks", "time", "after_nonword", "block_start", "repetition", "word_position"]
+NUISANCE_TERMS: tuple[NuisanceTerm, ...] = get_args(NuisanceTerm)
 
 
 class AnalysisSettings(Section):
@@ -32,6 +34,8 @@ class AnalysisSettings(Section):
     measure: str | None = None
     """The regressor to follow over participants, time and channels. Left empty, it is Bayesian surprise, unless
     another learner wins the comparison or only another measure has an effect."""
+    pool: bool = False
+    """Whether to analyse sessions together although their timing, word lists or categories differ."""
     map: bool = False
     """Whether to fit the mixed model at every pair of channel and time point, which takes longer."""
     permutations: int = Field(default=2000, ge=100, le=100_000)
