@@ -9,9 +9,10 @@ import platform
 import re
 import shutil
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -144,13 +145,20 @@ def sessions_of_one_mode(study: Path, mode: Mode | None = None) -> list[Session]
 def find_session(study: Path, subject: str, number: int, mode: Mode) -> Session | None:
     """Return a subject's session if it exists. IDs that differ in case alone are one ID, as on Windows."""
     label = subject_label(subject).casefold()
-    for parent in (study / "sessions", study / "sessions" / mode):
-        for folder in filter(_has_content, parent.glob(f"sub-*/ses-{number}/")):
-            if folder.parent.name.casefold() == f"sub-{label}":
-                session = open_session(folder)
-                if session.info.mode == mode:
-                    return session
+    for session in _sessions_like(study, subject, mode):
+        if (session.info.subject.casefold(), session.info.session) == (label, number):
+            return session
     return None
+
+
+def require_one_spelling(study: Path, subject: str, mode: Mode) -> None:
+    """Refuse a new ID that is typed nearly like an old one, such as s1 for S01, lest one person become two."""
+    known = sorted({session.info.subject for session in _sessions_like(study, subject, mode)})
+    if known and subject_label(subject) not in known:
+        raise InputError(
+            f'{study} has a subject "{known[0]}", and "{subject}" differs from that only in its typing. Use '
+            f"{option('subject', known[0])} if this is the same person, or else an ID that is clearly another."
+        )
 
 
 def require_new(study: Path, subject: str, number: int, mode: Mode) -> None:
@@ -162,6 +170,7 @@ def require_new(study: Path, subject: str, number: int, mode: Mode) -> None:
             f"{existing.folder} already holds a {mode} session, and nothing was changed. "
             f"Use another {option('subject')} or {option('session')}, or continue it with `n400lab run --resume`."
         )
+    require_one_spelling(study, subject, mode)
 
 
 def create_session(
@@ -209,7 +218,27 @@ def software_versions() -> dict[str, str]:
     """Return the versions that a session or a result was made with."""
     packages = ["n400lab", "psychopy", "pylsl", "numpy", "scipy", "pandas", "mne"]
     system = {"python": platform.python_version(), "system": f"{platform.system()} {platform.release()}"}
-    return system | {name: metadata.version(name) for name in packages}
+    return system | {name: _version(name) for name in packages}
+
+
+_version = cache(metadata.version)
+
+
+@cache
+def _plain_id(name: str) -> str:
+    """Return an ID without its case, its leading zeros, a leading "sub" and the separators beside letters."""
+    unpadded = re.sub(r"(?<!\d)0+(?=\d)", "", name.casefold())
+    return re.sub(r"^(sub)+", "", re.sub(r"(?<!\d)[-_]+|[-_]+(?!\d)", "", unpadded)).replace("_", "-")
+
+
+def _sessions_like(study: Path, subject: str, mode: Mode) -> Iterator[Session]:
+    """Yield the sessions of one mode whose subject's ID is typed like this one, or nearly so."""
+    wanted = _plain_id(subject_label(subject))
+    for parent in (study / "sessions", study / "sessions" / mode):
+        for place in parent.glob("sub-*"):
+            if _plain_id(place.name) == wanted:
+                sessions = map(open_session, filter(_has_content, sorted(place.glob("ses-*/"))))
+                yield from (session for session in sessions if session.info.mode == mode)
 
 
 def _has_content(folder: Path) -> bool:

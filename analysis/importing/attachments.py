@@ -16,7 +16,7 @@ from study.sessions import Session
 LIST_NAME = "recordings.json"
 LIST_FORMAT = 1
 OWN_RECORDING = re.compile(r"recording-(\d+)\.(bdf|edf|vhdr|set|fif|xdf)")
-Clock = Literal["log", "triggers", "onsets"]
+Clock = Literal["log", "triggers", "onsets", "epochs"]
 
 
 class Attachment(BaseModel, frozen=True):
@@ -43,6 +43,11 @@ class Source:
     path: Path
     entry: Attachment
     number: int | None = None
+
+    @property
+    def name(self) -> str:
+        """The name under which its session keeps its set-up."""
+        return self.path.name if self.number is None else f"imported-{self.number + 1}"
 
 
 def read_attachments(session: Session) -> list[Attachment]:

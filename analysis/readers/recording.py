@@ -1,9 +1,10 @@
 """A recording, whatever its format: samples that are read on demand, its breaks and its triggers."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,17 @@ class Triggers:
     times: Floats
     labels: NDArray[np.str_]
     glitches: int = 0
+    by_lsl: bool = False
+    """Whether they were stamped by their sender, and so did not pass through the amplifier."""
+
+
+class Mark(NamedTuple):
+    """Samples that the recording's owner has marked as bad, in one channel or in all."""
+
+    start: int
+    stop: int
+    label: str
+    channel: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +56,15 @@ class Markers:
 
 
 @dataclass(frozen=True)
+class HostClock:
+    """One computer's LSL clock in an XDF file: at each of its `times`, adding the offset gives the recording's."""
+
+    host: str
+    times: Floats
+    offsets: Floats
+
+
+@dataclass(frozen=True)
 class Recording:
     """One file's signals and events. Trigger channels are not among `channels`."""
 
@@ -61,6 +82,13 @@ class Recording:
     markers: list[Markers] = field(default_factory=list)
     bad_channels: tuple[str, ...] = ()
     simulated: bool = False
+    marks: tuple[Mark, ...] = ()
+    online_reference: str | None = None
+    host_clocks: tuple[HostClock, ...] = ()
+    wall_offset: float | None = None
+    """What must be added to the recording's clock to give Unix time, where the file tells."""
+    notes: tuple[str, ...] = ()
+    """What the user should know about how the file was read."""
 
     @property
     def length(self) -> int:
@@ -74,6 +102,14 @@ class Recording:
             samples[inside] = np.rint(np.interp(times[inside], piece.times, piece.samples))
             holders += inside
         return np.where(holders == 1, samples, NOWHERE)
+
+    def marked(self, starts: Indices, stops: Indices, channels: Collection[str]) -> NDArray[np.object_]:
+        """Return for each span of samples the label of a mark that touches it in one of these channels, or ""."""
+        labels = np.full(len(starts), "", object)
+        for mark in self.marks:
+            if mark.channel is None or mark.channel in channels:
+                labels[(starts < mark.stop) & (stops > mark.start)] = mark.label
+        return labels
 
 
 def counted_pieces(breaks: Indices, length: int, rate: float) -> list[Piece]:

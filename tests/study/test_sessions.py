@@ -63,3 +63,19 @@ def test_edited_plan_is_refused_at_its_row(tmp_path, column, value):
     write_table(tmp_path / "plan.tsv", plan)
     with pytest.raises(InputError, match=f'row 4: .*"{column}"'):
         read_plan(tmp_path / "plan.tsv")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("S1", "s1"), ("1", "01"), ("P007", "p7"), ("P_1", "P1"), ("1-2", "1_02"), ("01", "SUB-01")]
+)
+def test_an_id_that_differs_only_in_its_typing_is_refused(tmp_path, old, new):
+    create_session(tmp_path, old, 1, "real", settings=Settings(), plan=plan_of(4), seed=1)
+    with pytest.raises(InputError, match=f'has a subject "{old}"'):
+        create_session(tmp_path, new, 2, "real", settings=Settings(), plan=plan_of(4), seed=1)
+
+
+def test_ids_that_are_truly_different_are_different_people(tmp_path):
+    names = ["1", "10", "100", "11", "1-1", "101", "A1", "1A", "0"]
+    for name in names:
+        create_session(tmp_path, name, 1, "real", settings=Settings(), plan=plan_of(4), seed=1)
+    assert len(list_sessions(tmp_path)) == len(names)
