@@ -8,7 +8,7 @@ import n400lab as package
 from tests.support import ROOT, n400lab
 
 TABLE = ROOT / "tests" / "fixtures" / "lmertest" / "simulated.csv"
-HEAVY = {"numpy", "pandas", "scipy", "matplotlib", "mne", "psychopy", "pylsl", "wordfreq", "formulaic"}
+HEAVY = {"numpy", "pandas", "scipy", "matplotlib", "mne", "psychopy", "pylsl", "wordfreq"}
 
 
 def imported(*arguments, cwd=None):

@@ -53,16 +53,8 @@ class Table:
 
     def text(self, column: str) -> pd.Series:
         """Return a column as trimmed text; an empty cell, or BIDS's "n/a", gives ""."""
-        codes, labels = self._labels(column)
+        codes, labels = self.labels(column)
         return pd.Series(pd.array(labels, dtype="str").take(codes), index=self.cells.index, name=column)
-
-    def label_codes(self, column: str) -> NDArray[np.intp]:
-        """Return a number from 0 for each row's text, the same for the same text; -1 where it is empty."""
-        codes, labels = self._labels(column)
-        if two_spellings(labels):
-            self.refuse_two_spellings(column)
-        numbers = {label: number for number, label in enumerate(labels)} | {"": -1}
-        return np.array([numbers[label] for label in labels])[codes]
 
     def is_mostly_numbers(self, column: str, missing: Collection[str] = MISSING_NUMBERS) -> bool:
         """Say whether a column is meant as numbers, so that a typing error cannot turn it into labels."""
@@ -89,7 +81,7 @@ class Table:
             numbers = cells.astype(np.float64)
             if not (numbers.abs() > 2**53).any():
                 return numbers
-        codes, labels = self._labels(column)
+        codes, labels = self.labels(column)
         distinct = pd.Series(labels, dtype="str")
         filled = distinct[~distinct.str.lower().isin(MISSING_VALUES)]
         if filled.str.fullmatch(LIKE_A_NUMBER).all() and not filled.str.fullmatch(r"0\d+|\d{16,}").any():
@@ -118,15 +110,17 @@ class Table:
 
     def refuse_two_spellings(self, column: str) -> None:
         """Raise an error at the first label that is typed nearly like an earlier one."""
-        if twins := two_spellings(self._labels(column)[1]):
+        if twins := two_spellings(self.labels(column)[1]):
             complaint = f'differs only in case or typing from "{twins[0]}". Spell them alike, or rename one.'
             self.refuse(column, (self.text(column) == twins[1]).to_numpy(), complaint)
 
-    def _labels(self, column: str) -> tuple[NDArray[np.intp], list[str]]:
+    def labels(self, column: str) -> tuple[NDArray[np.intp], list[str]]:
         """Return each row's place in a list of clean labels, so that each distinct cell is cleaned once."""
         codes, values = self.cells[column].array.factorize()
         whole = (int(value) if isinstance(value, float) and value.is_integer() else value for value in values.tolist())
         return codes, [*(ADDED_ON_WRITING.sub("", str(value).strip()) for value in whole), ""]
+
+    _labels = labels
 
     def _parse_numbers(self, column: str) -> NDArray[np.float64]:
         try:
