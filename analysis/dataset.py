@@ -7,8 +7,40 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from study.arrays import Samples
+from study.arrays import Flags, Floats, Samples
 from study.sessions import Mode
+
+QUALITY_COLUMNS = ["subject", "session", "trials", "rejected", "share", "reason", "bad_channels", "page"]
+LIMITS = ("voltage", "step", "range")
+PLAIN_REASONS = dict.fromkeys(LIMITS, "artefacts") | {"flat": "a flat signal"}
+
+
+@dataclass(frozen=True)
+class Continuous:
+    """One session's cleaned EEG. Its unbroken pieces stand in a row, with two epochs' length of bad samples around."""
+
+    data: Samples
+    """Channels x samples, in µV."""
+    rate: float
+    channels: tuple[str, ...]
+    onsets: Floats
+    """For each of the session's rows of `Dataset.trials`, its sample, with a fraction. NaN where it has none."""
+    presses: Floats
+    """The same for the key press in each trial."""
+    bad: Flags
+    """For each sample, whether it is made up, flat, marked in the file or close to where a limit is broken."""
+
+
+@dataclass(frozen=True)
+class SessionEeg:
+    """What is known about one session's EEG, apart from its values."""
+
+    page: str = ""
+    """The path of its quality page from the results folder."""
+    bad_channels: Mapping[str, str] = field(default_factory=dict)
+    """Each with the reason."""
+    culprit: str = ""
+    """A phrase that names the channels behind most rejections, such as "Cz alone spoiled 242"."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +70,62 @@ class Dataset:
     """Trials x channels: the mean over the window."""
     epochs: Callable[[str], Samples] | None = None
     """Loads one subject's rows as trials x channels x times, so that all subjects need not fit in memory."""
+    continuous: Callable[[str, str], Continuous | None] | None = None
+    """Preprocesses a subject's session anew, without cutting epochs. It gives None where there is no such EEG."""
+    roi: tuple[str, ...] | None = None
+    """The channels of `amplitude`. This and the next three are None where a table's author chose them."""
+    window: tuple[float, float] | None = None
+    time_course_roi: tuple[str, ...] | None = None
+    channel_mean_window: tuple[float, float] | None = None
     behaviour: pd.DataFrame | None = None
     """A row for each session: `subject`, `session` and the fields of `study.behaviour.Behaviour`."""
-    quality_pages: Mapping[str, str] = field(default_factory=dict)
-    """Each session's name, and the path of its quality page from the results folder."""
+    sessions: Mapping[tuple[str, str], SessionEeg] = field(default_factory=dict)
+    """Each (subject, session) that has epochs."""
     preprocessing: str = ""
     """How the EEG was preprocessed, in sentences for the methods paragraph."""
     notes: tuple[str, ...] = ()
     """What a reader must know about the data, such as sessions left out, in whole sentences."""
+
+    @property
+    def time_courses_match(self) -> bool:
+        """Whether the time courses are of the same ROI as `amplitude`."""
+        return self.roi == self.time_course_roi
+
+    @property
+    def channel_means_match(self) -> bool:
+        """Whether the channel means are of the same window as `amplitude`."""
+        return self.window == self.channel_mean_window
+
+    @property
+    def quality_pages(self) -> dict[str, str]:
+        """Each session's name, and the path of its quality page from the results folder."""
+        return {f"sub-{subject}_ses-{number}": one.page for (subject, number), one in self.sessions.items() if one.page}
+
+    def quality(self) -> pd.DataFrame:
+        """Return a row for each session, the worst first: the `share` of its trials that are rejected, and why."""
+        lacking = self.trials.amplitude.isna() & ~self.trials.rejected
+        reasons = self.trials.reason.mask(lacking, "no amplitude")
+        rows = []
+        for key, own in reasons.groupby([self.trials.subject, self.trials.session], sort=False):
+            subject, session = map(str, key)
+            eeg = self.sessions.get((subject, session), SessionEeg())
+            counts = own[own != ""].replace(PLAIN_REASONS).value_counts()
+            reason = str(counts.index[0]) if len(counts) else ""
+            if eeg.culprit and reason in PLAIN_REASONS.values():
+                reason += f": {eeg.culprit}"
+            lost = int(counts.sum())
+            rows.append(
+                (subject, session, len(own), lost, lost / len(own), reason, ", ".join(eeg.bad_channels), eeg.page)
+            )
+        table = pd.DataFrame(rows, columns=QUALITY_COLUMNS)
+        return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
+
+    def __repr__(self) -> str:
+        trials, label = self.trials, f", {self.mode}" if self.mode in ("simulated", "pilot") else ""
+        parts = [
+            f"{trials.subject.nunique():,} subjects",
+            f"{len(trials):,} trials ({trials.rejected.sum():,} rejected)",
+        ]
+        parts += [f"{len(self.channels)} channels"] if self.channels else []
+        parts += [f"{self.times[0]:.3g} to {self.times[-1]:.3g} s"] if self.times is not None else []
+        return "\n".join([f"<Dataset{label}: {', '.join(parts)}>", *(f"Note: {note}" for note in self.notes)])

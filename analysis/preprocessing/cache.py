@@ -17,6 +17,7 @@ from analysis.importing.attachments import LIST_NAME, sources_of, watched_files
 from study.arrays import Samples
 from study.sessions import INFO_NAME, Session
 from study.settings import CONFIG_NAME, Settings
+from study.usable_eeg import listed_as_bad
 
 SHAPING_PACKAGES = ("analysis", "stimuli", "model", "study")
 SHAPING_LIBRARIES = ("n400lab", "mne", "numpy", "pandas", "pyxdf", "scipy")
@@ -87,17 +88,7 @@ class Outputs:
 
 def bad_channels_of(session: Session, settings: Settings) -> list[str]:
     """Return the channels that the settings list for this subject or this session."""
-    subject = session.info.subject.casefold()
-    return [
-        name
-        for key, names in settings.preprocessing.bad_channels.items()
-        if bad_channel_key(key) in (subject, f"{subject}/{session.info.session}")
-        for name in names
-    ]
-
-
-def bad_channel_key(key: str) -> str:
-    return key.casefold().removeprefix("sub-").replace("/ses-", "/")
+    return listed_as_bad(settings.preprocessing, session.info.subject, session.info.session)
 
 
 def input_key(session: Session, settings: Settings) -> str:

@@ -9,18 +9,19 @@ from dataclasses import dataclass
 
 import mne
 import numpy as np
-from numpy.typing import NDArray
 from scipy import signal
+from scipy.ndimage import binary_dilation
 
 from analysis.readers.recording import Piece, Recording
-from study.arrays import Floats, Indices, Samples
+from study.arrays import Flags, Floats, Indices, Samples
 from study.errors import InputError
 from study.settings.preprocessing import PreprocessingSettings
+from study.usable_eeg import BLOCK_SECONDS, dead_blocks
 
 WORKING_RATE = 500  # the least that is kept; 2048 Hz becomes the paper's 512
 READ_VALUES = 2**20
 FILTER_SAMPLES = 2**17
-FLAT_SECONDS = 0.1
+NEW_OFFSET = 500  # µV; EEG does not differ by more before and after a dead stretch
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,11 @@ class Filtered:
     data: Samples
     origin: int
     step: int
-    flat: NDArray[np.bool_]
+    flat: Flags
     """Channels x blocks of `flat_block` columns: whether the channel was flat or had no values there."""
     flat_block: int
+    is_zero: Flags
+    """For each channel, whether it holds nothing but zeros."""
 
 
 def thinning_step(rate: float, settings: PreprocessingSettings) -> int:
@@ -63,20 +66,27 @@ def filter_piece(
             block = _thinned(read(origin + (first - 1) * step, origin + last * step), step)
         data[recorded, first:last] = block[rows[recorded]]
 
-    flat_block = max(2, round(FLAT_SECONDS * recording.rate / step))
+    flat_block = max(2, round(BLOCK_SECONDS * recording.rate / step))
     flat = np.zeros((len(rows), -(-length // flat_block)), bool)
+
+    is_zero = np.ones(len(rows), bool)
 
     def filter_channel(index: int) -> None:
         values = data[index]
+        is_zero[index] = not (values[0] or values.any())
         values *= np.float32(recording.gains[rows[index]])
-        flat[index] = _fill_holes(values, flat_block) | _flat_blocks(values, flat_block, settings.min_range or 0)
+        flat[index] = dead_blocks(values, flat_block, settings.min_range)
+        if flat[index].any():
+            flat[index] = _bridge(
+                values, flat[index], flat_block, margin, level=bool(settings.band and settings.band[0])
+            )
         if sections is not None:
             _filter_in_place(values, sections)
             _filter_in_place(values[::-1], sections)
 
     list(pool.map(read_block, range(0, length, width)))
     list(pool.map(filter_channel, recorded))
-    return Filtered(data, origin, step, flat, flat_block)
+    return Filtered(data, origin, step, flat, flat_block, is_zero)
 
 
 def _design(recording: Recording, step: int, settings: PreprocessingSettings) -> tuple[Floats | None, int]:
@@ -132,19 +142,27 @@ def _filter_in_place(values: Samples, sections: Floats) -> None:
         part[:], state = signal.sosfilt(sections, part, zi=state)
 
 
-def _fill_holes(values: Samples, block: int) -> NDArray[np.bool_]:
-    """Bridge the values that are not numbers, which would spoil a whole channel, and return the blocks with any."""
+def _bridge(values: Samples, dead: Flags, block: int, margin: int, *, level: bool) -> Flags:
+    """Draw a line through each dead stretch, and return the blocks that are then made up.
+
+    A channel that dies jumps from its electrode's offset to zero or to the rail, which the filter would spread over
+    a minute. If it comes back with another offset, `level` takes that step out as well.
+    """
     holes = ~np.isfinite(values)
-    if not holes.any():
-        return np.zeros(-(-len(values) // block), bool)
+    flat = dead & ~np.logical_or.reduceat(holes, np.arange(0, len(values), block))
+    flat[: margin // block] = flat[len(flat) - margin // block :] = False  # the padding ends in a held value
+    flat = binary_dilation(flat)  # the jump itself is in a neighbouring block
+    if flat[margin // block : margin // block + 1].all():
+        flat[: margin // block] = True
+    if flat[len(flat) - margin // block - 1]:
+        flat[len(flat) - margin // block :] = True
+    holes |= np.repeat(flat, block)[: len(values)]
     known = np.flatnonzero(~holes)
-    values[holes] = np.interp(np.flatnonzero(holes), known, values[known]) if len(known) else 0
-    return np.logical_or.reduceat(holes, np.arange(0, len(values), block))
-
-
-def _flat_blocks(values: Samples, block: int, min_range: float) -> NDArray[np.bool_]:
-    blocks = values[: len(values) // block * block].reshape(-1, block)
-    suspects = np.flatnonzero(abs(blocks[:, 0] - blocks[:, -1]) < min_range)
-    flat = np.zeros(-(-len(values) // block), bool)
-    flat[suspects] = np.ptp(blocks[suspects], axis=1) < min_range
-    return flat
+    if len(known):
+        jumps = np.diff(values[known])
+        if level:
+            values[known[1:]] -= np.cumsum(np.where((np.diff(known) > 1) & (abs(jumps) > NEW_OFFSET), jumps, 0))
+        values[holes] = np.interp(np.flatnonzero(holes), known, values[known])
+    else:
+        values[:] = 0
+    return dead | flat

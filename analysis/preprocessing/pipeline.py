@@ -10,13 +10,13 @@ from filelock import FileLock
 from threadpoolctl import threadpool_limits
 
 from analysis.alignment.onsets import Placed, place_trials
-from analysis.preprocessing.cache import Outputs, Summary, bad_channels_of
-from analysis.preprocessing.channels import listing, with_positions
+from analysis.preprocessing.cache import Outputs, Summary
+from analysis.preprocessing.channels import with_positions
+from analysis.preprocessing.cleaning import clean, require_epochs, shared_channels
 from analysis.preprocessing.epoching import Epochs, make_epochs
 from analysis.preprocessing.quality import write_quality_page
 from analysis.preprocessing.trials import CONDITION_NAMES, conditions_of, evoked_classes, trial_table
 from study.arrays import Indices, Samples
-from study.errors import InputError
 from study.formats.files import replacing, write_text
 from study.sessions import Session
 from study.settings import Settings
@@ -47,25 +47,20 @@ def preprocess_session(outputs: Outputs, settings: Settings, key: str, threads: 
 
 
 def _epochs_of(
-    session: Session, placed: list[Placed], settings: Settings, conditions: Indices, threads: int
+    session: Session, placed: list[Placed], settings: Settings, classes: Indices, threads: int
 ) -> list[Epochs]:
-    listed = bad_channels_of(session, settings)
     with ThreadPoolExecutor(threads) as pool, threadpool_limits(1):
-        parts = make_epochs(placed, settings, listed, conditions, pool)
-    if not parts:
-        names = listing([one.recording.path.name for one in placed])
-        raise InputError(
-            f"{session.folder}: no trial of the log has a whole epoch in {names}. "
-            "Check that the recording was running, and that it has triggers."
-        )
+        parts = [
+            make_epochs(cleaning, settings.preprocessing, pool)
+            for cleaning in clean(session, placed, settings, classes, pool)
+        ]
+    require_epochs(session, placed, found=bool(parts))
     return parts
 
 
 def _joined(session: Session, parts: list[Epochs]) -> tuple[Indices, list[str], Samples]:
     """Return the rows, channels and epochs of several recordings as one, with the channels that all of them have."""
-    channels = [name for name in parts[0].montage.eeg if all(name in part.montage.eeg for part in parts)]
-    if not channels:
-        raise InputError(f"{session.folder}: its recordings share no channel. Match them in recording.channel_names.")
+    channels = shared_channels(session, [part.montage.eeg for part in parts])
     rows = np.concatenate([part.rows for part in parts])
     if len(parts) == 1 and (np.diff(rows) > 0).all():
         return rows, channels, parts[0].data
@@ -94,7 +89,7 @@ def _summarise(
     for part in parts:
         reasons[part.rows] = part.reasons
         bad |= part.bad_channels
-        offences.update(dict(zip(part.montage.eeg, part.offences.tolist(), strict=True)))
+        offences.update(dict(zip(part.montage.eeg, part.offences.sum(axis=0).tolist(), strict=True)))
     rejected = np.count_nonzero(reasons[rows] != "")
     reasons[events.interrupted] = "interrupted"
     notes = []

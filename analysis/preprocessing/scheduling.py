@@ -25,12 +25,19 @@ def preprocess_all(
     import joblib
 
     jobs = min(jobs, len(work))
-    threads = 1 if scheduler else max(1, min(MAX_THREADS, joblib.cpu_count() // jobs))
+    threads = 1 if scheduler else threads_for(jobs)
     calls = (joblib.delayed(_Task(partial(_preprocess, outputs, settings, key, threads)))() for outputs, key in work)
     if scheduler:
         with _cluster(scheduler), joblib.parallel_config(backend="dask"):
             return list(joblib.Parallel(-1, batch_size=1)(progress(calls, "Preprocessing", len(work))))
     return list(progress(joblib.Parallel(jobs, return_as="generator")(calls), "Preprocessing", len(work)))
+
+
+def threads_for(jobs: int) -> int:
+    """Return the threads that each of so many sessions gets."""
+    import joblib
+
+    return max(1, min(MAX_THREADS, joblib.cpu_count() // jobs))
 
 
 def _preprocess(outputs: Outputs, settings: Settings, key: str, threads: int) -> Summary | InputError:

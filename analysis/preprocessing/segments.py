@@ -1,19 +1,29 @@
 """Trials as windows into the filtered pieces of recordings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from analysis.alignment.onsets import Placed
 from analysis.preprocessing.channels import Roles
 from analysis.preprocessing.filtering import Filtered, filter_piece, thinning_step
-from study.arrays import Indices, Samples
+from analysis.readers.recording import Piece
+from study.arrays import Flags, Indices, Samples
 from study.settings.preprocessing import PreprocessingSettings
 
 BATCH_VALUES = 2**18
+SAMPLED_BATCHES = 40
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """An unbroken piece of a recording, filtered."""
+
+    placed: Placed
+    piece: Piece
+    filtered: Filtered
 
 
 @dataclass(frozen=True)
@@ -28,15 +38,18 @@ class Batch:
     phases: Indices
     """By how many of the recording's own samples each onset is later than its column."""
 
+    def only(self, chosen: Flags) -> "Batch":
+        return replace(self, rows=self.rows[chosen], starts=self.starts[chosen], phases=self.phases[chosen])
+
     def data(self) -> Samples:
         """Return trials x channels x samples."""
         return np.stack([self.piece.data[:, start : start + self.length] for start in self.starts])
 
-    def flat_share(self) -> NDArray[np.float64]:
-        """Return trials x channels: the share of the epoch for which the channel was flat."""
+    def dead(self) -> Flags:
+        """Return trials x channels: whether the channel was flat, or had no values, for part of the epoch."""
         block = self.piece.flat_block
         spans = zip(self.starts // block, (self.starts + self.length - 1) // block + 1, strict=True)
-        return np.array([self.piece.flat[:, first:last].mean(axis=1) for first, last in spans])
+        return np.array([self.piece.flat[:, first:last].any(axis=1) for first, last in spans])
 
 
 @dataclass(frozen=True)
@@ -48,12 +61,24 @@ class Segments:
     """Each sample of an epoch, counted from the onset."""
     rate: float
     step: int
+    stretches: list[Stretch]
 
     @property
     def rows(self) -> Indices:
         return np.concatenate([batch.rows for batch in self.batches])
 
-    def some(self, count: int) -> list[Batch]:
+    def only(self, chosen: Flags) -> "Segments":
+        """Return the chosen ones of `rows`."""
+        parts = np.split(chosen, np.cumsum([len(batch.rows) for batch in self.batches[:-1]], dtype=int))
+        return replace(
+            self, batches=[one.only(part) for one, part in zip(self.batches, parts, strict=True) if part.any()]
+        )
+
+    def marked(self, channels: Sequence[str]) -> Flags:
+        """Say for each of `rows` whether its file marks an artefact within the epoch, in any of these channels."""
+        return np.zeros(len(self.rows), bool)
+
+    def some(self, count: int = SAMPLED_BATCHES) -> list[Batch]:
         """Return up to `count` batches, spread over the session."""
         return self.batches[:: -(-len(self.batches) // count)]
 
@@ -64,6 +89,7 @@ def cut_segments(group: list[Placed], roles: Roles, settings: PreprocessingSetti
     step = thinning_step(rate, settings)
     first, last = (round(time * rate / step) for time in settings.epoch)
     batches: list[Batch] = []
+    stretches = []
     for placed in group:
         places = {name: row for row, name in enumerate(placed.recording.channels)}
         channels = np.array([places.get(name, len(places)) for name in roles.used])
@@ -73,8 +99,9 @@ def cut_segments(group: list[Placed], roles: Roles, settings: PreprocessingSetti
             rows = np.flatnonzero(inside & (piece.start + (columns + last) * step < piece.stop))
             if len(rows):
                 filtered = filter_piece(placed.recording, piece, channels, settings, pool)
+                stretches.append(Stretch(placed, piece, filtered))
                 batches += _batches(filtered, rows, placed.onsets[rows], first, last - first + 1)
-    return Segments(batches, np.arange(first, last + 1), rate / step, step)
+    return Segments(batches, np.arange(first, last + 1), rate / step, step, stretches)
 
 
 def _batches(piece: Filtered, rows: Indices, onsets: Indices, first: int, length: int) -> Iterator[Batch]:

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analysis.dataset import Dataset
+from analysis.dataset import Continuous, Dataset, SessionEeg
 from analysis.importing.attachments import has_eeg
-from analysis.preprocessing.cache import Outputs, Summary, bad_channel_key, input_key
+from analysis.preprocessing.cache import Outputs, Summary, input_key
 from analysis.preprocessing.methods import describe_preprocessing
-from analysis.preprocessing.scheduling import preprocess_all
+from analysis.preprocessing.scheduling import preprocess_all, threads_for
 from analysis.preprocessing.trials import trial_table
 from study.arrays import Samples
 from study.behaviour import score
@@ -21,6 +21,7 @@ from study.formats.files import replacing
 from study.sessions import Mode, Session, list_sessions, sessions_of_one_mode
 from study.settings import CONFIG_NAME, Settings
 from study.trials import Trials
+from study.usable_eeg import bad_channel_key
 from study.windows import epoch_times, in_window
 
 LISTED_ERRORS = 10
@@ -78,7 +79,7 @@ def _require_usable(study: Path, settings: Settings) -> None:
     period = 1 / settings.preprocessing.sampling_rate
     if start <= times[0] - period or stop >= times[-1] + period or not in_window(times, (start, stop)).any():
         raise InputError(
-            f"{study / CONFIG_NAME}: analysis.window must hold a sample of the epochs, and lie in_window them "
+            f"{study / CONFIG_NAME}: analysis.window must hold a sample of the epochs, and lie within them "
             f"({times[0]:.2f} to {times[-1]:.2f} s). Change it, or preprocessing.epoch and preprocessing.crop."
         )
     if settings.preprocessing.bad_channels:
@@ -182,8 +183,17 @@ def _assemble(loaded: list[_Loaded], settings: Settings, notes: list[str], resul
         time_courses=time_courses if summaries else None,
         channel_means=channel_means if summaries else None,
         epochs=partial(_subject_epochs, loaded, channels, len(times)) if summaries else None,
+        continuous=partial(_continuous, loaded, settings) if summaries else None,
+        roi=settings.analysis.roi,
+        window=settings.analysis.window,
+        time_course_roi=settings.analysis.roi,
+        channel_mean_window=settings.analysis.window,
         behaviour=_behaviour(loaded),
-        quality_pages={one.session.name: _page(one.outputs, results, out) for one in loaded if one.summary},
+        sessions={
+            _key(one.session): SessionEeg(_page(one.outputs, results, out), one.summary.bad_channels)
+            for one in loaded
+            if one.summary
+        },
         preprocessing=describe_preprocessing(settings.preprocessing) if summaries else "",
         notes=tuple(notes),
     )
@@ -223,6 +233,13 @@ def _subject_epochs(loaded: list[_Loaded], channels: tuple[str, ...], length: in
             rows = start + np.array(one.summary.rows)
             epochs[rows] = one.outputs.epochs(one.summary)[:, _columns(one.summary, channels)]
     return epochs
+
+
+def _continuous(loaded: list[_Loaded], settings: Settings, subject: str, session: str) -> Continuous | None:
+    from analysis.preprocessing.continuous import continuous
+
+    (one,) = (one for one in loaded if _key(one.session) == (subject, str(session)))
+    return continuous(one.session, settings, threads=threads_for(1)) if one.summary else None
 
 
 def _behaviour(loaded: list[_Loaded]) -> pd.DataFrame | None:

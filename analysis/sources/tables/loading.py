@@ -23,7 +23,7 @@ from study.errors import InputError, option
 from study.formats.tables import Table, TableSource
 from study.sessions import MODES, Mode
 from study.settings.analysis import AnalysisSettings, TableSettings
-from study.trials import SESSION, Trials
+from study.trials import PAPER_MEASURES, SESSION, Trials
 from study.windows import in_window
 
 MATCHING_COLUMNS = ("subject", "session", "trial", "item", "block", "rejected")
@@ -62,10 +62,11 @@ def load_tables(
         return is_time(name) or is_channel(name, analysis.roi)
 
     tables = read_tables(sources.trials, settings.columns, is_eeg, covariates=analysis.covariates)
-    read = trials_of(tables, sources.items, settings.item_columns)
+    is_column = bool(analysis.measure) and analysis.measure not in (*PAPER_MEASURES, *measures)
+    read = trials_of(tables, sources.items, settings.item_columns, needs_category=not is_column)
     trials = read.frame
     unknown = trials.category[Trials(trials).learned] == ""
-    if unknown.mean() > 0.5:
+    if unknown.mean() > 0.5 and read.categories:
         raise InputError(
             f"{tables[0].path}: {unknown.sum():,} of {len(unknown):,} words have no category. Write it on every row, "
             "with no merged cells, or list every item in the table of items."
@@ -86,12 +87,14 @@ def load_tables(
         raise InputError(
             f"{option('window')} needs time courses, and the table has none. Add them with {option('time_courses')}."
         )
-    paper = AnalysisSettings()
+    paper, roi, window = AnalysisSettings(), None, None
     if channel_means and not new_window and (new_roi or analysis.roi != paper.roi or not (amplitudes or time_courses)):
         trials["amplitude"], origin = _roi_means(tables[0], channel_means, analysis.roi)
+        roi = analysis.roi
         origin += " The time courses are as given, and were not recomputed for this ROI." if time_courses else ""
     elif time_courses and (new_window or analysis.window != paper.window or not amplitudes):
         trials["amplitude"], origin = _window_means(tables[0], time_courses, analysis.window)
+        window = analysis.window
         origin += " The channel means are as given, and were not recomputed for this window." if channel_means else ""
     elif amplitudes:
         trials["amplitude"] = amplitudes.values[:, 0]
@@ -106,6 +109,8 @@ def load_tables(
         trials.join(own_columns(tables, used, measures)).reset_index(drop=True),
         dict.fromkeys(trials[SESSION].drop_duplicates().itertuples(index=False, name=None), read.categories),
         mode=_mode(tables),
+        roi=roi,
+        window=window,
         preprocessing=f"The EEG was read from tables, already preprocessed. {origin}",
         notes=read.notes,
     )

@@ -85,27 +85,37 @@ def in_order(tables: Sequence[Table]) -> pd.DataFrame:
     return trials.iloc[np.lexsort([keys.trial, keys.block, keys.session])]
 
 
-def trials_of(tables: Sequence[Table], items: TableSource | None, item_columns: Mapping[str, str]) -> ReadTrials:
+def trials_of(
+    tables: Sequence[Table], items: TableSource | None, item_columns: Mapping[str, str], *, needs_category: bool = True
+) -> ReadTrials:
     """Return the trials with their categories, which come from the table of `items` where they have none."""
     path, trials = tables[0].path, in_order(tables)
     lacking = next((table for table in tables if "category" not in table), None)
     listed = look_up(trials.item, items, item_columns, ["category", "word"]) if items is not None else pd.DataFrame()
+    if "word" in listed and "text" not in trials:
+        trials["text"] = listed.word.fillna(trials.item)
+    _refuse_two_spellings(path, "subjects", trials.subject.unique())
+    if not needs_category and "category" not in listed and (trials.category == "").all():
+        if trials.position.isna().all() and all("sentence" in table for table in tables):
+            sentences = pd.concat([table.text("sentence") for table in tables], ignore_index=True)[trials.index]
+            starts = sentences != sentences.groupby([trials.subject, trials.session]).shift()
+            if not starts.all():  # with one row to a sentence, that row is its critical word
+                trials["position"] = (1 + starts.groupby(starts.cumsum()).cumcount()).astype("Int64")
+        return ReadTrials(trials, (), (*_large_practice(trials), *_twin_items(trials)))
     if lacking and "category" not in listed:
         raise missing_column(
             lacking,
             "category",
             f"Name yours as in {option('columns', {'category': 'Kategorie'})}, or look it up with {option('items')} "
-            f"(and {option('item_columns', {'category': 'Kategorie'})}).",
+            f"(and {option('item_columns', {'category': 'Kategorie'})}). To test a column of your own in place "
+            f"of surprise, name it with {option('measure')}.",
         )
     if lacking:
         trials["category"] = listed.category.fillna("")
-    if "word" in listed and "text" not in trials:
-        trials["text"] = listed.word.fillna(trials.item)
     learned = Trials(trials).learned
     notes = [*_empty_missing_categories(trials, learned), *_gaps(trials), *_large_practice(trials)]
     words = trials[learned]
     categories = _categories(path, words)
-    _refuse_two_spellings(path, "subjects", trials.subject.unique())
     notes += _twin_items(words)
     notes += _rare_categories(words)
     if unknown := int((words.category == "").sum()):

@@ -1,0 +1,1 @@
+"""Taking the eyes' signal out of the EEG."""
