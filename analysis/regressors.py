@@ -3,19 +3,37 @@
 import copy
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from types import MappingProxyType
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from model.learners.learner import Learner
+from model.learners.learner import UNKNOWN, Learner, Words
 from model.learners.regressors import observe_session, words_of
 from study.arrays import Floats
 from study.errors import InputError
 from study.trials import Trials
 
 MAX_WORDS_BY_CATEGORIES = 50_000_000
+RUN_LENGTH = "run_length"
 T = TypeVar("T")
+
+
+class RunLength:
+    """The plainest rival of the learners: a response that fades by exp(-1/tau) with each further word of a run."""
+
+    measures = MappingProxyType({RUN_LENGTH: True})
+
+    def reset(self, tau: float) -> None:
+        self.tau, self.category, self.earlier = tau, UNKNOWN, 0
+
+    def observe(self, words: Words) -> dict[str, Floats]:
+        places = np.arange(len(words))
+        starts = np.diff(words.category, prepend=self.category) != 0
+        earlier = places - np.maximum.accumulate(np.where(starts, places, -self.earlier))
+        self.category, self.earlier = int(words.category[-1]), int(earlier[-1]) + 1
+        return {RUN_LENGTH: np.where(words.category == UNKNOWN, np.nan, np.exp(-earlier / self.tau))}
 
 
 class Regressors:

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from analysis.report import panels, scalp
+from analysis.report import panels
 from analysis.results import Results
 from study.formats.pages import as_svg, figure_style
 
@@ -24,7 +24,7 @@ def draw_figures(results: Results, subjects: pd.DataFrame) -> dict[str, str]:
         "effect": _effect(results, subjects),
         "tau": [[partial(panels.likelihood, results), partial(panels.subject_slopes, results, subjects)]],
         "mixed": [_mixed(results)],
-        "map": [[partial(scalp.cells, results)] if results.full_map else []],
+        "map": [[partial(panels.cell_image, results)] if results.full_map else []],
     }
     with figure_style(), warnings.catch_warnings():
         # The text stays text in the SVG, so the browser's fonts draw what matplotlib's lack.
@@ -41,12 +41,12 @@ def _effect(results: Results, subjects: pd.DataFrame) -> list[list[Panel]]:
     elif subjects.deviant.notna().any():
         contrast.append(partial(panels.condition_means, subjects))
     if channels and channels.erp is not None:
-        contrast.append(partial(scalp.topography, results, channels.erp.difference, "Deviant − standard", "µV"))
+        contrast.append(partial(panels.topography, results, channels.erp.difference, "Deviant − standard", "µV"))
     if time:
         encoding.append(partial(panels.ridge_course, results, time.ridge))
     if channels:
         coefficients = channels.ridge.table.coefficient
-        encoding.append(partial(scalp.topography, results, coefficients, "Ridge, all subjects", "Coefficient"))
+        encoding.append(partial(panels.topography, results, coefficients, "Ridge, all subjects", "Coefficient"))
     scan: list[Panel] = [partial(panels.scan, results)]
     return [contrast, encoding, scan] if encoding else [contrast + scan]
 
@@ -57,7 +57,7 @@ def _mixed(results: Results) -> list[Panel]:
         row.append(partial(panels.mixed_course, results, results.over_time.mixed.cells))
     if results.over_channels:
         cells = results.over_channels.mixed.cells
-        row.append(partial(scalp.topography, results, cells.slope, "Mixed model", "Slope (µV)", p=cells.p_corrected))
+        row.append(partial(panels.topography, results, cells.slope, "Mixed model", "Slope (µV)", p=cells.p_corrected))
     return row
 
 

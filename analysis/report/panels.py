@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from analysis.report import scalp
+from analysis.report.scalp import short
 from analysis.report.wording import lead_name, measure_name, sentence_case
 from analysis.results import Results
 from analysis.statistics import LEVEL
@@ -13,7 +15,6 @@ from study.formats.pages import COLOURS
 from study.trials import Trials
 
 EXAMPLE_WORDS = 36
-LABEL_LETTERS = 14
 GREY = "#777777"
 
 
@@ -128,10 +129,22 @@ def mixed_course(results: Results, cells: pd.DataFrame, axes: Axes) -> None:
     axes.set(ylabel="Slope (µV)", title="Mixed model in the ROI")
 
 
-def short(text: str) -> str:
-    """Return a user's text as a label that fits, without the control characters that SVG cannot hold."""
-    printable = "".join(letter if letter.isprintable() else " " for letter in text[: LABEL_LETTERS + 1])
-    return printable if len(printable) <= LABEL_LETTERS else printable[: LABEL_LETTERS - 1] + "…"
+def topography(
+    results: Results, values: pd.Series, title: str, unit: str, axes: Axes, *, p: pd.Series | None = None
+) -> None:
+    """Draw a value for each channel, marking the ROI, or the significant channels where `p` is given."""
+    channels, roi = results.dataset.channels, [name.casefold() for name in results.settings.analysis.roi]
+    marked = np.array([name.casefold() in roi for name in channels] if p is None else p < LEVEL)
+    colour = "red" if p is None else "black"
+    scalp.topography(channels, values.to_numpy(), title, unit, axes, marked=marked, colour=colour)
+
+
+def cell_image(results: Results, axes: Axes) -> None:
+    assert results.full_map is not None
+    channels, cells = results.dataset.channels, results.full_map.cells
+    slopes, p = (cells[name].to_numpy().reshape(len(channels), -1) for name in ("slope", "p_corrected"))
+    title = "Slope at each channel and time"
+    scalp.cell_image(channels, np.array(results.dataset.times), slopes, p, title, "Slope (µV)", axes)
 
 
 def _course(results: Results, axes: Axes, values: pd.Series, errors: pd.Series, p: pd.Series) -> None:

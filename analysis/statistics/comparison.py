@@ -6,6 +6,7 @@ import pandas as pd
 from scipy.special import softmax
 
 CHARGE_FOR_TAU = 2  # AIC's price of one parameter
+SUPPORT = 4  # the data support every measure whose AIC is within this of the best
 PAPER_PAIR = ("bayesian_surprise", "category_switch")
 PAPER_TRIO = ("bayesian_surprise", "prediction_error", "category_switch")
 
