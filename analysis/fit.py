@@ -1,133 +1,128 @@
-"""One mixed model from a table and a formula in lme4's language."""
+"""One mixed model from a table and a formula in lme4's language, and the comparison of several."""
 
+import math
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
+from scipy.special import chdtrc
 
-from analysis.mixed import Fits, Moments, RandomEffects, fit_models
+from analysis.mixed.coding import Coding
 from analysis.mixed.design import Design, read_design
-from analysis.mixed.fits import two_sided_p
-from study.errors import InputError
-
-
-@dataclass(frozen=True)
-class Coefficient:
-    """A fixed effect, with its t test on Satterthwaite's degrees of freedom."""
-
-    estimate: float
-    se: float
-    df: float
-    t: float
-    p: float
-
-
-@dataclass(frozen=True)
-class VarianceComponent:
-    """The spread of a random effect, and its correlation with each earlier one of its term (None if either is 0)."""
-
-    group: str
-    levels: int
-    effect: str
-    sd: float
-    correlations: list[float | None]
-
-
-@dataclass(frozen=True)
-class ModelFit:
-    """A fitted model. `criterion` is -2 log-likelihood, restricted where `reml` is true."""
-
-    formula: str
-    reml: bool
-    n: int
-    rows_rejected: int
-    rows_incomplete: int
-    fixed: dict[str, Coefficient]
-    random: list[VarianceComponent]
-    sigma: float
-    criterion: float
-    aic: float
-    singular: bool
-    converged: bool
-
-    def as_dict(self) -> dict[str, Any]:
-        """Return what `fit --json` prints."""
-        return {"format": 1, **asdict(self)}
+from analysis.mixed.effects import RandomTerm
+from analysis.mixed.model import ModelFit, VarianceComponent
+from analysis.mixed.solution import Solution
+from study.arrays import Floats
+from study.errors import InputError, option
+from study.formats.tables import TableSource
 
 
 def fit(
-    table: str | Path | pd.DataFrame, formula: str, *, reml: bool = True, columns: Mapping[str, str] | None = None
+    table: TableSource,
+    formula: str,
+    *,
+    reml: bool = True,
+    coding: Mapping[str, Coding] | None = None,
+    reference: Mapping[str, Any] | None = None,
+    where: str | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> ModelFit:
     """Fit a linear mixed model to a file or a data frame.
 
-    Rows that lack a value, or are marked in a column `rejected`, are left out and counted. `columns` maps the
-    formula's names (and `rejected`) to the table's.
+    Rows that are marked in a column `rejected`, fail the condition `where`, or lack a value are left out and counted.
+    `coding` gives a factor "sum", "helmert" or "polynomial" coding in place of "treatment", or codes of your own, as
+    in {"condition": {"effect": {"related": -0.5, "unrelated": 0.5}}}. `reference` gives a factor's reference level.
+    `columns` maps the formula's names (and `rejected`) to the table's.
     """
-    design = read_design(table, formula, columns=columns)
+    design = read_design(table, formula, coding=coding, reference=reference, where=where, columns=columns)
     try:
-        random = RandomEffects(design.terms)
-        fits, shift, log_scale = _fit_orthonormal(design, random, reml)
+        with np.errstate(all="ignore"):
+            solution = Solution(design, reml=reml)
+            fixed = solution.t_tests(np.eye(len(design.fixed_names)))
+        if not math.isfinite(solution.criterion + sum(effect.se + effect.df + effect.t for effect in fixed)):
+            raise InputError("the model could not be fitted: no noise is left, or values are too large. Simplify it.")
     except InputError as error:
-        raise InputError(f"{design.table.path}: {error}") from None
+        raise InputError(f"{design.path}: {error}") from None
     return ModelFit(
         formula=formula,
         reml=reml,
         n=len(design.rows),
         rows_rejected=design.rows_rejected,
+        rows_filtered=design.rows_filtered,
         rows_incomplete=design.rows_incomplete,
-        fixed=dict(zip(design.fixed_names, _coefficients(fits, shift), strict=True)),
-        random=list(_variance_components(design, random, fits)),
-        sigma=float(fits.sigma[0]),
-        criterion=float(fits.criterion[0] + log_scale),
-        aic=float(fits.aic[0] + log_scale),
-        singular=bool(fits.singular[0]),
-        converged=bool(fits.converged[0]),
+        fixed=dict(zip(design.fixed_names, fixed, strict=True)),
+        dropped=design.dropped,
+        random=list(_variance_components(solution)),
+        sigma=solution.sigma,
+        criterion=solution.criterion,
+        aic=solution.criterion + 2 * solution.parameters,
+        singular=solution.singular,
+        converged=solution.converged,
+        solution=solution,
     )
 
 
-def _fit_orthonormal(design: Design, random: RandomEffects, reml: bool) -> tuple[Fits, np.ndarray, float]:
-    """Fit the least-squares residuals on an orthonormal basis, so that large or uncentred columns lose no digits.
+def compare_fits(first: ModelFit, second: ModelFit, *more: ModelFit) -> pd.DataFrame:
+    """Test each model against the next smaller one, by their likelihood ratio.
 
-    Return the fit, and what must be added to its estimates and to its criterion.
+    The models must be nested, and fitted by maximum likelihood to the same rows. The result has a row for each
+    formula: `parameters`, `aic`, `bic`, `criterion`, and the test's `chi2`, `df` and `p`.
     """
-    n, width = design.fixed.shape
-    if n <= width:
-        raise InputError(f"{n} rows are too few for {width} fixed effects. Use a smaller model.")
-    basis, scale = linalg.qr(design.fixed, mode="economic", check_finite=False)
-    redundant = abs(scale.diagonal()) <= 1e-10 * np.linalg.norm(scale, axis=0)
-    if redundant.any():
-        raise InputError(
-            f'"{design.fixed_names[redundant.argmax()]}" is constant, or follows from the effects before it, '
-            "so it cannot be estimated. Leave it out of the formula."
-        )
-    explained = design.response @ basis
-    residuals = design.response - basis @ explained
-    if np.linalg.norm(residuals) <= 1e-12 * np.linalg.norm(design.response):
-        raise InputError("the response is constant, or follows exactly from the fixed effects. Check the formula.")
-    unscale = np.linalg.inv(scale)
-    fits = fit_models(random, Moments.of(random, basis, residuals), reml=reml, contrasts=unscale)
-    if not np.isfinite([fits.criterion[0], *fits.se[0], *fits.df[0]]).all():
-        raise InputError("the model could not be fitted: no noise is left, or values are too large. Simplify it.")
-    return fits, unscale @ explained, 2 * reml * np.log(abs(scale.diagonal())).sum()
+    models = sorted([first, second, *more], key=lambda model: model.solution.parameters)
+    for model in models:
+        if model.reml:
+            raise InputError(f"Likelihoods from REML cannot be compared. Fit every model with {option('reml', False)}.")
+        if not model.converged:
+            raise InputError(f'"{model.formula}" did not converge, so it cannot be compared. Try fewer random effects.')
+    for smaller, larger in pairwise(models):
+        _check_comparable(smaller, larger)
+    parameters = np.array([model.solution.parameters for model in models])
+    criterion = np.array([model.criterion for model in models])
+    chi2, df = np.maximum(-np.diff(criterion, prepend=np.nan), 0), np.diff(parameters, prepend=np.nan)
+    sizes = {"parameters": parameters, "aic": [m.aic for m in models], "bic": criterion + parameters * np.log(first.n)}
+    tests = {"criterion": criterion, "chi2": chi2, "df": df, "p": chdtrc(df, chi2)}
+    return pd.DataFrame(sizes | tests, pd.Index([model.formula for model in models], name="formula"))
 
 
-def _coefficients(fits: Fits, shift: np.ndarray) -> list[Coefficient]:
-    estimate, se, df = fits.estimate[0] + shift, fits.se[0], fits.df[0]
-    rows = np.column_stack([estimate, se, df, estimate / se, two_sided_p(estimate / se, df)])
-    return [Coefficient(*row) for row in rows.tolist()]
-
-
-def _variance_components(design: Design, random: RandomEffects, fits: Fits) -> Iterator[VarianceComponent]:
-    covariances = random.covariances(fits.theta[0])
-    levels = {factor.name: factor.levels for factor in random.factors}
-    for term, names in zip(design.terms, design.term_names, strict=True):
-        width, remaining = len(names), covariances[term.name]
-        own, covariances[term.name] = remaining[:width, :width], remaining[width:, width:]
-        sd = np.sqrt(own.diagonal())
+def _variance_components(solution: Solution) -> Iterator[VarianceComponent]:
+    design = solution.design
+    for term, names, covariance in zip(design.terms, design.term_names, solution.term_covariances, strict=True):
+        levels, sd = int(term.groups.max()) + 1, np.sqrt(covariance.diagonal()).tolist()
         for i, name in enumerate(names):
-            correlations = [float(own[i, j] / sd[i] / sd[j]) if sd[i] * sd[j] else None for j in range(i)]
-            yield VarianceComponent(term.name, levels[term.name], name, float(sd[i] * fits.sigma[0]), correlations)
+            correlations = [float(covariance[i, j]) / sd[i] / sd[j] if sd[i] * sd[j] else None for j in range(i)]
+            yield VarianceComponent(term.name, levels, name, sd[i] * solution.sigma, correlations)
+
+
+def _check_comparable(smaller: ModelFit, larger: ModelFit) -> None:
+    one, other = smaller.solution.design, larger.solution.design
+    both = f'"{smaller.formula}" and "{larger.formula}"'
+    same_table = len(one.index) == len(other.index)
+    if smaller.n != larger.n or (same_table and not np.array_equal(one.rows, other.rows)):
+        raise InputError(
+            f"{both} use different rows ({smaller.n:,} and {larger.n:,}), so they cannot be compared. "
+            f"Give both the rows that are complete for the larger one, as with {option('where', '!is.na(cloze)')}."
+        )
+    if not np.allclose(one.response, other.response, rtol=0, atol=1e-9 * one.response.std()):
+        raise InputError(f"{both} have different responses, so they cannot be compared. Give both the same.")
+    if smaller.solution.parameters == larger.solution.parameters or not _is_nested(one, other):
+        raise InputError(f"Of {both}, neither is a special case of the other. Compare their AICs instead.")
+
+
+def _is_nested(smaller: Design, larger: Design) -> bool:
+    return _spans(larger.fixed, smaller.fixed) and all(
+        any(_holds(outer, inner) for outer in larger.terms) for inner in smaller.terms
+    )
+
+
+def _holds(outer: RandomTerm, inner: RandomTerm) -> bool:
+    same_groups = np.array_equal(pd.factorize(outer.groups)[0], pd.factorize(inner.groups)[0])
+    ones = np.ones((len(outer.groups), 1))
+    return same_groups and _spans(*(ones if term.covariates is None else term.covariates for term in (outer, inner)))
+
+
+def _spans(outer: Floats, inner: Floats) -> bool:
+    basis = np.linalg.qr(outer)[0]
+    left = inner - basis @ (basis.T @ inner)
+    return bool((np.linalg.norm(left, axis=0) <= 1e-9 * np.linalg.norm(inner, axis=0)).all())

@@ -26,6 +26,20 @@ class Codes:
 
     values: Floats
     names: list[str]
+    scheme: str
+
+    def describe(self, factor: str, levels: list[str]) -> str:
+        """Return what a reader needs to know of the codes."""
+        if self.scheme == "treatment":
+            return f'treatment coding, with "{levels[self.values.sum(axis=1).argmin()]}" as the reference'
+        if self.scheme == "sum":
+            pairs = zip(self.names, self.values.argmax(axis=0), strict=True)
+            return "sum coding, where " + first_few(f'{factor}{name} is "{levels[place]}"' for name, place in pairs)
+        if self.scheme != "own":
+            return f"{self.scheme} coding, in the order {first_few(levels)}"
+        each = (first_few(f"{code:g}" for code in column) for column in self.values.T)
+        sets = "; ".join(f"{codes} in {factor}{name}" for name, codes in zip(self.names, each, strict=True))
+        return f"{first_few(levels)} are coded {sets}"
 
 
 @dataclass(frozen=True)
@@ -54,18 +68,18 @@ def factor_codes(name: str, factor: Labels, coding: Coding | None = None, refere
         return _own_codes(name, levels, coding)
     numbered = [str(number) for number in range(1, count)]
     if coding == "helmert":
-        return Codes((np.diag(np.arange(count)) - np.triu(np.ones((count, count)), 1))[:, 1:], numbered)
+        return Codes((np.diag(np.arange(count)) - np.triu(np.ones((count, count)), 1))[:, 1:], numbered, coding)
     if coding == "polynomial":
         names = [".L", ".Q", ".C", *(f"^{number}" for number in numbered[3:])]
-        return Codes(orthogonal_polynomials(np.arange(count, dtype=float), count - 1), names[: count - 1])
+        return Codes(orthogonal_polynomials(np.arange(count, dtype=float), count - 1), names[: count - 1], coding)
     if coding not in ("treatment", "sum"):
         raise InputError(f'"{coding}" is no {option("coding")}. Use treatment, sum, helmert or polynomial.')
     base = (count - 1) * (coding == "sum") if reference is None else _place(name, levels, reference)
     values = np.delete(np.eye(count), base, axis=1)
     if coding == "treatment":
-        return Codes(values, levels[:base] + levels[base + 1 :])
+        return Codes(values, levels[:base] + levels[base + 1 :], coding)
     values[base] = -1
-    return Codes(values, numbered)
+    return Codes(values, numbered, coding)
 
 
 def model_matrix(
@@ -88,26 +102,27 @@ def model_matrix(
     return ModelMatrix(np.array(columns).T, names, terms)
 
 
-def _with_full_factors(effects: Effects, factors: Mapping[Node, Codes]) -> Iterator[tuple[Term, set[Node]]]:
-    """Yield each term, and those of its factors that get a column for every level.
-
-    A factor does so if no earlier term holds all the rest of its term. With no intercept, the first factor does too.
-    """
+def without_margin(effects: Effects) -> Iterator[tuple[Term, set[Node]]]:
+    """Yield each term, and those of its variables for which no earlier term holds all the rest."""
     earlier: list[set[Node]] = [set()]
-    lacks_intercept = not effects.intercept
     for term in effects.terms:
-        own = [node for node in term if node in factors]
-        in_full = {node for node in own if not any(set(term) - {node} <= other for other in earlier)}
-        if lacks_intercept and own:
+        yield term, {node for node in term if not any(set(term) - {node} <= other for other in earlier)}
+        earlier.append(set(term))
+
+
+def _with_full_factors(effects: Effects, factors: Mapping[Node, Codes]) -> Iterator[tuple[Term, set[Node]]]:
+    """Yield each term, and the factors that get a column for every level: with no intercept, the first one does."""
+    lacks_intercept = not effects.intercept
+    for term, in_full in without_margin(effects):
+        if lacks_intercept and (own := [node for node in term if node in factors]):
             in_full.add(own[0])
             lacks_intercept = False
-        earlier.append(set(term))
         yield term, in_full
 
 
 def _named_columns(node: Node, variable: Variable, codes: Codes | None, in_full: bool) -> list[tuple[str, Floats]]:
     if isinstance(variable, Labels):
-        codes = Codes(np.eye(len(variable.levels)), variable.levels) if in_full or not codes else codes
+        codes = Codes(np.eye(len(variable.levels)), variable.levels, "own") if in_full or not codes else codes
         return [
             (node.text + name, code[variable.codes]) for name, code in zip(codes.names, codes.values.T, strict=True)
         ]
@@ -130,7 +145,7 @@ def _own_codes(name: str, levels: list[str], coding: Mapping[str, Mapping[Any, f
             f'"{name}" has {len(levels)} levels, so its {option("coding")} needs {len(levels) - 1} sets of codes. '
             "None of them may be constant, or follow from the others."
         )
-    return Codes(values, [str(column) for column in columns])
+    return Codes(values, [str(column) for column in columns], "own")
 
 
 def _place(name: str, levels: list[str], level: object) -> int:

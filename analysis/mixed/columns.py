@@ -45,8 +45,8 @@ def read_numbers(table: Table, column: str) -> Floats:
     """Return a column as numbers, with 1 for TRUE and 0 for FALSE."""
     values = table.cells[column].to_numpy()
     if values.dtype == float and not np.isinf(values).any():
-        return values
-    if values.dtype == object and set(table._labels(column)[1]) <= {*TRUTHS, *MISSING_LABELS}:
+        return values.copy()  # the user may change the data frame later
+    if values.dtype == object and set(table.labels(column)[1]) <= {*TRUTHS, *MISSING_LABELS}:
         return table.text(column).map(TRUTHS).map({"TRUE": 1, "FALSE": 0}).to_numpy(dtype=float)
     return table.numbers(column)
 
@@ -66,7 +66,7 @@ def read_predictor(table: Table, column: str) -> Floats | Labels:
         mend = f"is a number kept as text. Convert the column with pandas.to_numeric, or write factor({column})."
         table.refuse(column, table.text(column).str.fullmatch(r"[+-]?\d*[.,]\d+").to_numpy(), mend)
         note(f'"{column}" holds text, so it is a factor. For a slope, convert it with pandas.to_numeric.')
-    if twins := two_spellings(table._labels(column)[1]):
+    if twins := two_spellings(table.labels(column)[1]):
         mend = f"Spell them alike, or write factor({column}) to keep them apart."
         wrong = (table.text(column) == twins[1]).to_numpy()
         table.refuse(column, wrong, f'differs only in case or typing from "{twins[0]}". {mend}')
@@ -104,6 +104,14 @@ def read_groups(table: Table, column: str) -> Labels:
     return _factor(codes, labels, levels)
 
 
+def level_order(levels: list[str]) -> NDArray[np.intp]:
+    """Return each level's rank: by size if all are numbers, and else alphabetically."""
+    numbers = np.array([_number(level) for level in levels])
+    if np.isfinite(numbers).all():
+        return numbers.argsort().argsort()
+    return np.argsort(sorted(range(len(levels)), key=lambda place: alphabetical(levels[place])))
+
+
 def alphabetical(label: str) -> tuple[list[int], list[int], list[bool], str]:
     """Return a key that sorts as R does in English or German: by letters, then accents, then small before capital."""
     letters = unicodedata.normalize("NFKD", label.casefold().translate(SPELLED_OUT))
@@ -114,7 +122,7 @@ def alphabetical(label: str) -> tuple[list[int], list[int], list[bool], str]:
 
 def _read_labels(table: Table, column: str) -> tuple[NDArray[np.intp], list[str]]:
     """Return each row's place in a list of labels, where "" stands for every way to say that there is none."""
-    codes, labels = table._labels(column)
+    codes, labels = table.labels(column)
     missing = {label for label in labels if label.lower() in MISSING_NUMBERS}
     words = {label for label in missing if label not in MISSING_LABELS}
     if words - {"nan", "NaN"} or (words and any(np.isnan(_number(label)) for label in set(labels) - missing)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,9 @@ from analysis.mixed.expressions import ExpressionError, Node, parse
 from analysis.mixed.formula import ModelFormula, RandomPart, formula_error, parse_formula, term_name
 from analysis.mixed.variables import FACTOR_FUNCTIONS, Evaluator, Variable, columns_in, is_condition, is_missing
 from study.arrays import Floats
-from study.errors import InputError, did_you_mean, option
+from study.errors import InputError, did_you_mean, first_few, option
 from study.formats.tables import FRAME_NAME, Table, TableSource, read_table
+from study.reporting import note
 
 MAX_FIXED_EFFECTS = 500
 MAX_EFFECTS_A_GROUP = 12
@@ -29,9 +31,11 @@ class Design:
     """A model's response, fixed effects and random terms, in the rows that it uses."""
 
     formula: ModelFormula
-    table: Table
+    path: Path
+    index: pd.Index
+    """The label of each row of the table."""
     rows: NDArray[np.intp]
-    """The positions of those rows in the table."""
+    """The positions of the rows that are used."""
     rows_rejected: int
     rows_filtered: int
     rows_incomplete: int
@@ -98,10 +102,23 @@ def read_design(
         raise formula_error(formula, problem) from None
     left = len(source.cells) - rejected
     chosen = left if isinstance(selected, slice) else len(selected)
-    terms, names = [term for term, _ in random], [names for _, names in random]
-    counts = rejected, left - chosen, chosen - len(rows)
     return Design(
-        parsed, source, rows, *counts, outcome, matrix, triangle, dropped, terms, names, variables, codes, groups
+        formula=parsed,
+        path=source.path,
+        index=(table if isinstance(table, pd.DataFrame) else source.cells).index,
+        rows=rows,
+        rows_rejected=rejected,
+        rows_filtered=left - chosen,
+        rows_incomplete=chosen - len(rows),
+        response=outcome,
+        matrix=matrix,
+        triangle=triangle,
+        dropped=dropped,
+        terms=[term for term, _ in random],
+        term_names=[names for _, names in random],
+        variables=variables,
+        codes=codes,
+        groups=groups,
     )
 
 
@@ -259,7 +276,9 @@ def _estimable(matrix: ModelMatrix, factors: Mapping[Node, Codes]) -> tuple[Mode
                 f'"{matrix.names[place]}" is constant, or follows from the effects before it, '
                 "so it cannot be estimated. Leave it out of the formula."
             )
-    return matrix.only(kept), triangle, matrix.only(~kept).names
+    dropped = matrix.only(~kept).names
+    note(f"As in lme4, columns that follow from the others are left out: {first_few(dropped)}.")
+    return matrix.only(kept), triangle, dropped
 
 
 def _random_term(

@@ -44,8 +44,7 @@ def fit_models(random: RandomEffects, moments: Moments, *, reml: bool = True, co
     width = moments.data_by_data.shape[1]
     contrasts = np.eye(width - 1) if contrasts is None else contrasts
     at_once = 1 + VALUES_AT_ONCE // ((1 + random.size) * (width + sum(f.size for f in random.factors[1:])))
-    # The matrices are small, so BLAS's threads only get in each other's way.
-    with _thread_pools().limit(limits=1), np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
         parts = [
             _fit_part(random, moments[start : start + at_once], reml, contrasts)
             for start in range(0, len(moments), at_once)
@@ -58,9 +57,37 @@ def two_sided_p(t: Floats | float, df: Floats | float) -> Floats:
     return 2 * stdtr(df, -np.abs(t))
 
 
+def find_minima(random: RandomEffects, moments: Moments, *, reml: bool) -> tuple[Point, NDArray[np.bool_]]:
+    """Return each model at its minimum, and whether it got there. Its columns must be of full rank."""
+    nu = moments.n - (moments.data_by_data.shape[1] - 1) * reml
+    # The matrices are small, so BLAS's threads only get in each other's way.
+    with _thread_pools().limit(limits=1):
+        plain = _least_squares(moments, nu, reml)
+        return _search(random, moments, plain, nu, reml) if random.factors else (plain, np.ones(len(moments), bool))
+
+
+def satterthwaite(best: Point, contrasts: Floats, nu: int) -> tuple[Floats, Floats]:
+    """Return the variance of each contrast in each model, and its degrees of freedom.
+
+    These are 2 / var(ln variance): sigma² brings 2 / nu of that, and theta, whose covariance is 2 H⁻¹, the rest.
+    """
+    variance = np.vecdot(contrasts @ best.covariance, contrasts)
+    slopes = np.vecdot(contrasts @ best.covariance_gradient, contrasts).mT / variance[:, :, None]
+    curvature = best.hessian.diagonal(0, 1, 2)
+    if curvature.shape[1] > 1:
+        curvature, axes = np.linalg.eigh(np.where(np.isfinite(best.hessian), best.hessian, 0))
+        slopes = slopes @ axes
+    return variance, 1 / (1 / nu + np.matvec(slopes**2, 1 / np.where(curvature > 1e-8, curvature, np.inf)))
+
+
+def is_singular(random: RandomEffects, theta: Floats) -> NDArray[np.bool_]:
+    """Say for each row of theta whether a variance is zero or a correlation is ±1."""
+    diagonal = np.array([same for factor in random.factors for same in factor.rows == factor.columns], dtype=bool)
+    return abs(theta[:, diagonal]).min(axis=1, initial=np.inf) < SINGULAR_THETA
+
+
 def _fit_part(random: RandomEffects, moments: Moments, reml: bool, contrasts: Floats) -> Fits:
     fixed = moments.data_by_data.shape[1] - 1
-    nu = moments.n - fixed * reml
     usable = _has_full_rank(moments.data_by_data)
     # A harmless model stands in for each one that cannot be fitted.
     moments = Moments(
@@ -68,16 +95,12 @@ def _fit_part(random: RandomEffects, moments: Moments, reml: bool, contrasts: Fl
         np.where(usable[:, None, None], moments.data_by_data, np.eye(fixed + 1)),
         moments.n,
     )
-    best, converged = _least_squares(moments, nu, reml), usable
-    if random.factors:
-        best, converged = _search(random, moments, best, nu, reml)
+    best, converged = find_minima(random, moments, reml=reml)
     for values in vars(best).values():
         values[~usable] = np.nan
     estimate = best.estimate @ contrasts.T
-    variance = np.einsum("jp,bpq,jq->bj", contrasts, best.covariance, contrasts)
-    df = _satterthwaite(best, contrasts, variance, nu)
+    variance, df = satterthwaite(best, contrasts, moments.n - fixed * reml)
     t = estimate / np.sqrt(variance)
-    diagonal = np.array([same for factor in random.factors for same in factor.rows == factor.columns], dtype=bool)
     return Fits(
         estimate=estimate,
         se=np.sqrt(variance),
@@ -88,7 +111,7 @@ def _fit_part(random: RandomEffects, moments: Moments, reml: bool, contrasts: Fl
         aic=best.criterion + 2 * (fixed + random.n_parameters + 1),
         sigma=np.sqrt(best.variance),
         theta=best.theta,
-        singular=abs(best.theta[:, diagonal]).min(axis=1, initial=np.inf) < SINGULAR_THETA,
+        singular=is_singular(random, best.theta),
         converged=converged & usable,
     )
 
@@ -138,14 +161,6 @@ def _search(
     merit = np.nan_to_num(ends.criterion - 1e-6 * converged, nan=np.inf).reshape(-1, count)
     best = merit.argmin(axis=0) * count + np.arange(count)
     return Point(*(values[best] for values in vars(ends).values())), converged[best]
-
-
-def _satterthwaite(best: Point, contrasts: Floats, variance: Floats, nu: int) -> Floats:
-    """Return 2 / var(ln variance): sigma² brings 2 / nu of that, and theta, whose covariance is 2 H⁻¹, the rest."""
-    slopes = np.einsum("jp,bkpq,jq->bjk", contrasts, best.covariance_gradient, contrasts) / variance[:, :, None]
-    curvature, axes = np.linalg.eigh(np.nan_to_num(best.hessian))
-    spread = np.where(curvature > 1e-8, 1 / curvature, 0)
-    return 1 / (1 / nu + np.matvec((slopes @ axes) ** 2, spread))
 
 
 @cache

@@ -1,51 +1,114 @@
 """`fit`."""
 
 import json
+import sys
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from n400lab.commands import Columns, column_names
+from study.errors import InputError
 
 if TYPE_CHECKING:
     from analysis.fit import ModelFit
 
 app = typer.Typer()
+Codings = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="FACTOR=CODING",
+        help="treatment, sum, helmert or polynomial; or your own codes, as in condition=related:-0.5,unrelated:0.5.",
+    ),
+]
+References = Annotated[list[str] | None, typer.Option(metavar="FACTOR=LEVEL", help="A factor's reference level.")]
+Where = Annotated[str | None, typer.Option(help="Use only some rows, such as \"role == 'deviant' & cloze < 0.5\".")]
+Contrasts = Annotated[list[str] | None, typer.Option(help='Test a sum of fixed effects, such as "listb - listc".')]
+Rivals = Annotated[
+    list[str] | None, typer.Option(metavar="FORMULA", help="Test against a smaller or larger model. Needs --ml.")
+]
 
 
 @app.command()
 def fit(
     table: Annotated[Path, typer.Argument(help="A CSV, TSV or xlsx file with a row for each trial.")],
     formula: Annotated[str, typer.Argument(help='Such as "amplitude ~ surprise + (1 | subject) + (1 | item)".')],
-    ml: Annotated[bool, typer.Option("--ml", help="Maximum likelihood in place of REML, to compare AICs.")] = False,
+    ml: Annotated[bool, typer.Option("--ml", help="Maximum likelihood in place of REML, to compare models.")] = False,
+    coding: Codings = None,
+    reference: References = None,
+    where: Where = None,
+    contrast: Contrasts = None,
+    compare: Rivals = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A folder for the tables, with residuals and random effects.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     column: Columns = None,
 ) -> None:
     """Fit one mixed model, in lme4's formula language."""
+    from analysis.fit import compare_fits
+    from analysis.mixed.model import table_text
+
+    if compare and not ml:
+        raise InputError("Likelihoods from REML cannot be compared. Add --ml.")
+    options: dict[str, Any] = {"reml": not ml, "where": where, "columns": column_names(column)}
+    options |= {"coding": _codings(coding), "reference": dict(_pairs("--reference", reference, "condition=related"))}
+    with redirect_stdout(sys.stderr):  # notes stay out of the JSON
+        model, *rivals = _fit_each(table, [formula, *(compare or [])], options)
+        tables = {"contrasts": model.contrasts(*contrast)} if contrast else {}
+        tables |= {"comparison": compare_fits(model, *rivals)} if rivals else {}
+        if out:
+            model.save(out, **tables)
+        if as_json:
+            extra = {
+                name: {key: row.dropna().to_dict() for key, row in rows.iterrows()} for name, rows in tables.items()
+            }
+            text = json.dumps(model.as_dict() | extra, indent=2)
+        else:
+            text = "\n\n".join([repr(model), *(table_text(rows, name.title()) for name, rows in tables.items())])
+    print(text)
+
+
+def _fit_each(table: Path, formulas: list[str], options: dict[str, Any]) -> list["ModelFit"]:
+    """Fit each formula. The factors that the options name need not be in all of them."""
     from analysis.fit import fit
+    from analysis.mixed.formula import parse_formula
 
-    model = fit(table, formula, reml=not ml, columns=column_names(column))
-    print(json.dumps(model.as_dict(), indent=2) if as_json else "\n".join(_fit_lines(model)))
+    named = [
+        {name for node in parse_formula(text).predictors for name in (node.text, *node.columns)} for text in formulas
+    ]
+    models = []
+    for text, own in zip(formulas, named, strict=True):
+        foreign = set().union(*named) - own
+        kept = {key: {k: v for k, v in options[key].items() if k not in foreign} for key in ("coding", "reference")}
+        models.append(fit(table, text, **options | kept))
+    return models
 
 
-def _fit_lines(model: "ModelFit") -> Iterator[str]:
-    if not model.converged:
-        yield "THE FIT DID NOT CONVERGE, so do not report these numbers. Try fewer random effects.\n"
-    yield model.formula
-    yield f"{model.n:,} rows; left out: {model.rows_rejected:,} rejected, {model.rows_incomplete:,} incomplete"
-    yield f"{'REML' if model.reml else 'ML'} criterion {model.criterion:.3f}, AIC {model.aic:.3f}"
-    effects = [f"{part.effect} | {part.group} ({part.levels})" for part in model.random]
-    width = max(map(len, ["Random effect", *model.fixed, *effects]))
-    yield f"\n{'Fixed effect':{width}} {'Estimate':>12} {'SE':>12} {'df':>10} {'t':>8} {'p':>10}"
-    for name, c in model.fixed.items():
-        yield f"{name:{width}} {c.estimate:12.5g} {c.se:12.5g} {c.df:10.1f} {c.t:8.3f} {c.p:10.3g}"
-    yield f"\n{'Random effect':{width}} {'SD':>12}" + (
-        "  Correlations" if any(p.correlations for p in model.random) else ""
-    )
-    for effect, part in zip(effects, model.random, strict=True):
-        yield f"{effect:{width}} {part.sd:12.5g}" + "".join(f" {r:6.2f}" if r else "      -" for r in part.correlations)
-    yield f"{'Residual':{width}} {model.sigma:12.5g}"
-    if model.singular:
-        yield "\nThe fit is singular: a variance is zero, or a correlation is ±1. The data do not need that term."
+def _pairs(flag: str, options: list[str] | None, example: str) -> Iterator[tuple[str, str]]:
+    for option in options or []:
+        factor, _, value = option.partition("=")
+        if not factor or not value:
+            raise InputError(f'{flag} "{option}" needs a factor and a value. Write it as in {flag} {example}.')
+        yield factor.strip(), value.strip()
+
+
+def _codings(options: list[str] | None) -> dict[str, Any]:
+    """Return the --coding options as `fit` takes them. Each set of a factor's own codes is numbered from 1."""
+    example = "condition=related:-0.5,unrelated:0.5"
+    codings: dict[str, Any] = {}
+    for factor, value in _pairs("--coding", options, "condition=sum"):
+        if factor in codings and (":" not in value or isinstance(codings[factor], str)):
+            raise InputError(f'--coding gives "{factor}" two codings. Keep one.')
+        if ":" not in value:
+            codings[factor] = value
+            continue
+        try:
+            codes = {level.strip(): float(code) for level, code in (pair.rsplit(":", 1) for pair in value.split(","))}
+        except ValueError:
+            raise InputError(f'--coding "{value}" needs a number for each level, as in --coding {example}.') from None
+        own = codings.setdefault(factor, {})
+        own[str(len(own) + 1)] = codes
+    return codings
