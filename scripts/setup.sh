@@ -25,3 +25,13 @@ need_uv() {
     python3 -m venv "$root/.tools"
     "$root/.tools/bin/python" -m pip install --quiet uv
 }
+
+# Add the language-model extra to .venv with PyTorch's small build for the CPU, where `uv sync` would take several GB.
+# A copy that pip is set up to find on disk comes first. With neither, the tests that need the extra skip.
+need_language_model() {
+    if ! uv pip show --quiet torch 2>/dev/null; then
+        uv tool run --quiet pip --python .venv install --quiet --no-index --no-deps --no-compile torch 2>/dev/null ||
+            uv pip install --quiet --torch-backend cpu torch || return 0
+    fi
+    uv pip install --quiet torch "transformers>=5,<6"
+}

@@ -44,6 +44,10 @@ def _learners(study: Path, settings: ModelSettings) -> Iterator[Learner]:
         from model.semantics.networks.stored import load_network
 
         yield NetworkLearner(load_network(study / settings.network), str(study / settings.network))
+    if settings.language_model:
+        from model.learners.language_model.learner import LanguageModelLearner, study_model
+
+        yield LanguageModelLearner(study_model(study, settings.language_model))
     for name in settings.learners:
         yield UserLearner(study / name)
 

@@ -13,7 +13,7 @@ app = typer.Typer()
 
 @app.command()
 def surprise(
-    table: Annotated[Path, typer.Argument(help="A table with a row for each stimulus and a column `category`.")],
+    table: Annotated[Path, typer.Argument(help="A table with a row for each stimulus and, usually, its `category`.")],
     out: Annotated[Path, typer.Option(help="The table to write: .tsv, .csv or .xlsx.")],
     tau: Annotated[float | None, typer.Option(help="The learner's memory in words; by default model.tau.")] = None,
     settings: SettingsFile = None,
@@ -23,8 +23,16 @@ def surprise(
     categories: Annotated[
         int | None, typer.Option(help="The number of categories, where the table does not show them all.")
     ] = None,
+    language_model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="A causal language model's hub name or folder. It adds lm_surprisal and lm_entropy to a table with "
+            "`text`, and `context` or `sentence`.",
+        ),
+    ] = None,
 ) -> None:
-    """Add the learner's regressors to a table of trials."""
+    """Add the learners' regressors, or a language model's, to a table of trials."""
     from analysis.surprise import add_surprise
 
     added = add_surprise(
@@ -36,6 +44,7 @@ def surprise(
         items=items,
         item_columns=column_names(item_columns),
         categories=categories,
+        language_model=language_model,
     )
     for note in added.notes:
         print(f"Note: {note}", file=sys.stderr)

@@ -21,5 +21,7 @@ class ModelSettings(Section):
     """How much a word varies around its context, as a multiple of the embeddings' variance. More learns slower."""
     network: FilePath | None = None
     """A network from `n400lab semantics train`, for sessions of sentences. It adds `network_surprisal` and more."""
+    language_model: FilePath | None = None
+    """A causal language model's folder or hub name, such as openai-community/gpt2. It adds `lm_surprisal`."""
     learners: tuple[FilePath, ...] = ()
     """Python files with learners of your own. They are run, so list only files that you trust."""
