@@ -113,6 +113,8 @@ model:
   # A network from `n400lab semantics train`, for sessions of sentences. It adds `network_surprisal` and
   # more.
   network: null
+  # A causal language model's folder or hub name, such as openai-community/gpt2. It adds `lm_surprisal`.
+  language_model: null
   # Python files with learners of your own. They are run, so list only files that you trust.
   learners: []
 

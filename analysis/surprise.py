@@ -82,7 +82,9 @@ def add_surprise(
         known = _padded(sorted({*expected, *trials.categories}), categories)
         added, notes = _learners_measures(source, trials.frame, known, folder, model, tau), list(trials.notes)
     if has_model:
-        reader = LanguageModel(str(language_model)) if language_model else study_model(folder, str(model.language_model))
+        reader = (
+            LanguageModel(str(language_model)) if language_model else study_model(folder, str(model.language_model))
+        )
         scores, more = measure_table(source, reader)
         added, notes = pd.concat([added, scores], axis=1), notes + more
     result = _with_columns(source, added)
@@ -132,6 +134,6 @@ def _with_columns(source: Table, added: pd.DataFrame) -> pd.DataFrame:
             if cells.dropna().str.fullmatch(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?").all():
                 result[name] = cells.str.replace(",", ".")
     headings = {name: heading for name, heading in source.headings.items() if not name.endswith(" (unused)")}
-    result = result.rename(columns=headings | {name: name for name in added if headings.get(name, "").lower() == name})
-    kept = [name for name, table in [("category", source), ("trial", result)] if name in table]
+    result = result.rename(columns=headings | {name: name for name in added.columns if headings.get(name, "").lower() == name})
+    kept = [name for name, has in [("category", "category" in source), ("trial", "trial" in result)] if has]
     return result.assign(**added.drop(columns=kept, errors="ignore"))

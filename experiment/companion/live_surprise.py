@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from model.learners.categorical import CategoricalLearner
+from model.learners.language_model.learner import LanguageModelLearner
 from model.learners.learner import Learner
 from model.learners.regressors import words_of
 from model.learners.user_learner import UserLearner
@@ -39,6 +40,8 @@ class LiveSurprise:
         self._late = [learner for learner in learners if isinstance(learner, UserLearner)]
         for learner in learners:
             learner.reset(tau)
+            if isinstance(learner, LanguageModelLearner):
+                learner.foresee(self._words)
         onsets = {record["trial"]: at for record in records if (at := self._clock.onset(record)) is not None}
         shown = slice(int(np.searchsorted(self._trials, max(onsets, default=0), side="right")))
         self._onsets[shown] = [onsets.get(trial, np.nan) for trial in self._trials[shown]]

@@ -26,7 +26,7 @@ def words_of(trials: pd.DataFrame, categories: Sequence[str]) -> Words:
     names = [name for name in ("onset", *Trials(trials).own_columns) if name in trials]
     return Words(
         text=trials["text"].to_numpy(dtype=object),
-        category=pd.Index(categories).get_indexer(trials["category"]),
+        category=pd.Index(categories).get_indexer(pd.Index(trials["category"])),
         position=trials["position"].fillna(0).to_numpy(dtype=np.intp),
         n_categories=len(categories),
         columns={name: trials[name].to_numpy(copy=True) for name in names},

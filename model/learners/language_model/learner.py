@@ -6,7 +6,6 @@ import sqlite3
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
@@ -159,5 +158,5 @@ def _joined(first: Words, second: Words) -> Words:
         for name, values in first.columns.items()
         if name.casefold() in COLUMNS
     }
-    arrays = {name: np.concatenate([getattr(first, name), getattr(second, name)]) for name in ("text", "category", "position")}
-    return replace(second, columns=columns, **arrays)
+    text, category = np.append(first.text, second.text), np.append(first.category, second.category)
+    return Words(text, category, np.append(first.position, second.position), second.n_categories, columns)

@@ -64,7 +64,7 @@ def lay_out(words: Words) -> Layout:
             rows[passage] += [(row, place) for row, place in showing if 0 <= place < length and texts[row]]
     if len(rows) > 2 and all(len(passage.words) == 1 for passage in rows):
         raise InputError(
-            'every sentence has only one word here, so nothing comes before it. Give a row for each word, or give the '
+            "every sentence has only one word here, so nothing comes before it. Give a row for each word, or give the "
             'words before each word in a column "context".'
         )
     order = 'their "position"' if numbered else "the rows"
@@ -140,7 +140,7 @@ def _in_turn(texts: list[str], ids: list[str]) -> list[list[tuple[int, int]]]:
             raise InputError(
                 f'the rows of sentence "{name}" do not stand together: one stretch begins with "{openers[name]}" and '
                 f'another with "{opener}". Sort the rows, number each sentence\'s words in a column "position", or '
-                f'name the column of earlier words as in {option("columns", {"context": "Before"})}.'
+                f"name the column of earlier words as in {option('columns', {'context': 'Before'})}."
             )
     return showings
 

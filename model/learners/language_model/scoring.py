@@ -106,7 +106,7 @@ class Scorer:
         yield tree, words
 
     def _summaries(self, logits: torch.Tensor) -> tuple[Floats, Floats]:
-        """Return each row's log of summed exponentials, and its entropy: over all tokens, and those that open a word."""
+        """Return each row's log of summed exponentials, and its entropy: of all tokens, and of words' first ones."""
         sets = torch.ones(2, logits.shape[1])
         sets[1] = torch.tensor(np.pad(self.opens_word, (0, logits.shape[1]))[: logits.shape[1]])
         highest, sums = logits.amax(1, keepdim=True), []

@@ -158,7 +158,9 @@ def test_live_values_are_the_offline_ones_and_need_no_model(untrained, tmp_path,
 
     monkeypatch.undo()
     untrained("gpt2", n_inner=4)
-    assert not np.allclose(session_regressors(plan, ["any"], load_learners(tmp_path, settings), 3).lm_surprisal, offline)
+    assert not np.allclose(
+        session_regressors(plan, ["any"], load_learners(tmp_path, settings), 3).lm_surprisal, offline
+    )
 
 
 def test_the_worked_example_finds_its_planted_slope(tokenizer, tmp_path, monkeypatch):
