@@ -1,5 +1,6 @@
 """The `n400lab` command. Its subcommands import what they need only when they run."""
 
+import codecs
 import io
 import sys
 from typing import Annotated
@@ -12,6 +13,9 @@ from study.reporting import TerminalReporter, reporting_to
 
 # The keyword arguments whose flags have other names.
 FLAGS = {"columns": "column", "item_columns": "item-column", "covariates": "covariate", "full_map": "map"}
+PLAIN_SIGNS = {"−": "-", "–": "-", "≤": "<=", "≥": ">=", "≠": "!=", "≈": "~", "→": "->", "′": "'", "×": "x"} | {
+    "µ": "u", "μ": "u", "±": "+/-", "°": " deg", "²": "^2", "…": "...", "τ": "tau", "χ": "chi", "Δ": "delta ",
+}  # fmt: skip
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for group in (simulate, lists, session, recordings, analyze, surprise, fit, power):
@@ -48,12 +52,20 @@ class CommandReporter(TerminalReporter):
         return flag if value is None or value is True else f"{flag} {value}"
 
 
+def _spell_out(error: UnicodeError) -> tuple[str, int]:
+    """Write what an output's encoding lacks, as that of a pipe on Windows does, so that its meaning is kept."""
+    assert isinstance(error, UnicodeEncodeError)
+    character = error.object[error.start]
+    return PLAIN_SIGNS.get(character) or character.encode("ascii", "backslashreplace").decode(), error.start + 1
+
+
 @reporting_to(CommandReporter())
 def main() -> None:
     """Run a command; bad input ends it with one message and exit code 2."""
+    codecs.register_error("spell_out", _spell_out)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")  # a Windows pipe cannot hold every character
+            stream.reconfigure(errors="spell_out")
     try:
         app(prog_name="n400lab")
     except InputError as error:

@@ -2,7 +2,8 @@
 
 Every record has a `type`, and a `time` in seconds on the presenter's LSL clock. The types that make up events:
 
-- `start` opens a segment (one stretch of the presenter's running): `format`, and `wall_time` in Unix seconds.
+- `start` opens a segment (one stretch of the presenter's running): `format`, `wall_time` in Unix seconds and,
+  in a live session, the computer's name as `host`.
 - `stimulus`, at the flip that shows it: the plan's columns, the trigger `code`, and under `columns` any of the
   user's own.
 - `trial_end`, after its fixation: `trial`, `duration`, `response_time` (or null) and `late_frames`.
@@ -13,7 +14,7 @@ Records of other types, and further keys, are kept and play no part in the event
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -35,10 +36,26 @@ _FIELDS: dict[str, dict[str, Any]] = {
     "trial_end": {"trial": int, "late_frames": (int, _EMPTY)}
     | dict.fromkeys(["duration", "response_time"], (*_NUMBER, _EMPTY)),
 }
+_MARKER_FIELDS = {
+    "start": {"format", "wall_time", "host", "session", "mode", "response_key", "keyboard", "measured_lag"}
+    | {"refresh_rate", "paced", "virtual_display", "pixels"},
+    "stimulus": {*PLAN_COLUMNS, "code"},
+    "trial_end": {*_FIELDS["trial_end"], "held_frames"},
+    "key": {"key", "trial", "elsewhere"},
+    "screen": {"name"},
+    "end": {"reason"},
+}
+
+
+def as_marker(record: Record, keys: Collection[str]) -> Record:
+    """Return what the network may see of a record: no free text, no column of the user's, and no key but `keys`."""
+    public = {"type", "time", "seq", *_MARKER_FIELDS.get(record["type"], ())}
+    marker = {name: value for name, value in record.items() if name in public}
+    return marker | {"key": "other"} if "key" in marker and marker["key"] not in keys else marker
 
 
 def encode(record: Record) -> str:
-    """Return a record as the one line of JSON that goes into the log and out as a marker."""
+    """Return a record as one line of JSON, for the log or for a marker."""
     return json.dumps(record, allow_nan=False, separators=(",", ":"))
 
 

@@ -25,7 +25,10 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def display():
-    """A virtual screen of its own, as the value for DISPLAY."""
+    """A virtual screen of its own, as the value for DISPLAY. Under Wine it is the one that scripts/wine started."""
+    if sys.platform == "win32" and "WINEPREFIX" in os.environ:
+        yield ""
+        return
     if sys.platform != "linux" or not shutil.which("Xvfb"):
         pytest.skip("needs Xvfb")
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", "800x600x24", "-nolisten", "tcp", "-noreset"]
@@ -37,11 +40,11 @@ def display():
 @pytest.fixture
 def page():
     """A page in headless Chromium."""
-    from playwright.sync_api import sync_playwright
-
     chromium = shutil.which("chromium")
     if not chromium:
         pytest.skip("needs chromium on the PATH")
+    from playwright.sync_api import sync_playwright
+
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
         yield browser.new_page(viewport={"width": 1100, "height": 900})

@@ -21,10 +21,10 @@ from experiment.presentation.progress import Progress
 from experiment.processes.child import serve
 from experiment.streams import lsl
 from experiment.streams.announcement import Announcement
-from experiment.streams.heartbeat import BEAT_SECONDS, Heartbeat, Listener
+from experiment.streams.heartbeat import BEAT_SECONDS, FROZEN_SECONDS, Heartbeat, Listener
 from model.learners.registry import load_learners
 from study.formats.tables import write_table
-from study.log import Record
+from study.log import Record, plan_rows
 from study.sessions import Session, SessionInfo
 from study.settings import Settings
 from study.trials import PLAN_TYPES, Trials
@@ -33,11 +33,12 @@ from study.triggers import MARKER_STREAM, SURPRISE_STREAM
 SURPRISE_NAME = "surprise.tsv"
 TRACE_WORDS = 80
 HISTORY_SECONDS = 5.0
+SEARCH_SECONDS = 3.0  # for so long, a heartbeat that has not been found yet is no reason for an alarm
 SWITCH_SECONDS = 0.0005  # how long the EEG's or the page's thread may keep a marker waiting
 
 
 class Companion:
-    """Follows one session, and writes into `folder`. After any break it starts again from the presenter's history."""
+    """Follows one session, and writes into `folder`. After any break it starts again from the session's history."""
 
     def __init__(self, study: Path, settings: Settings, info: SessionInfo, folder: Path, *, own: bool) -> None:
         """`own` says that the presenter started this companion. Any other adds a suffix to its stream's id."""
@@ -50,7 +51,9 @@ class Companion:
         self._live: tuple[Progress, LiveSurprise] | None = None
         self._eeg: LiveEeg | None = None
         self._resources = ExitStack()
-        listener = Listener(info.id, expected=1 + (settings.recording.source == "builtin"))
+        self._roles = ["presenter", "companion", *["recorder"] * (settings.recording.source == "builtin")]
+        self._searching_until = math.inf
+        listener = Listener(info.id, expected=len(self._roles))
         self._listener = self._resources.enter_context(closing(listener))
         self.completed = False
         self.page = self._resources.enter_context(closing(PageServer(info, settings.lsl.page_port, self._view)))
@@ -62,16 +65,16 @@ class Companion:
             while not stop.is_set() and not self.completed:
                 self._heartbeat.send(ready=False, seq=-1, page=self.page.address)
                 with suppress(*lsl.STREAM_GONE):
-                    markers, history = lsl.connect_own([MARKER_STREAM, HISTORY_STREAM], self._info.id)
-                    self._follow(markers, history, stop)
+                    self._follow(lsl.connect_own([MARKER_STREAM], self._info.id)[0], stop)
+            self._heartbeat.send(ready=False, seq=-1)
 
-    def _follow(self, markers: StreamInlet, history: StreamInlet, stop: threading.Event) -> None:
+    def _follow(self, markers: StreamInlet, stop: threading.Event) -> None:
         """Return at a gap in the markers' numbers or at `stop`; on a second computer, at the session's end too."""
         announcement = Announcement.read(markers)
         if announcement.amplifier and not self._eeg:
             self._eeg = LiveEeg(announcement.amplifier, announcement.settings, self._folder)
             self._resources.callback(self._eeg.close)
-        plan, records = self._history(history, stop)
+        plan, records = self._history(announcement, stop)
         progress, surprise = self._catch_up(plan, records)
         roles, seq = Trials.from_rows(plan, PLAN_TYPES).roles().tolist(), len(records) - 1
         while not stop.is_set() and (self._own or not self.completed):
@@ -90,8 +93,12 @@ class Companion:
                 seq, self.completed = record["seq"], progress.screen == "completed"
             self._heartbeat.send(seq=seq, ready=not self._eeg or self._eeg.connected.is_set())
 
-    def _history(self, inlet: StreamInlet, stop: threading.Event) -> tuple[list[Record], list[Record]]:
-        """Ask the presenter for the plan and the records so far."""
+    def _history(self, announcement: Announcement, stop: threading.Event) -> tuple[list[Record], list[Record]]:
+        """Return the plan and the records so far: from the disk, or on another computer from the presenter."""
+        if announcement.folder:
+            session = Session(announcement.folder, announcement.info)
+            return plan_rows(session.plan()), session.records()
+        (inlet,) = lsl.connect_own([HISTORY_STREAM], self._info.id)
         request, deadline = uuid.uuid4().hex, local_clock() + HISTORY_SECONDS
         while not stop.is_set() and local_clock() < deadline:
             self._heartbeat.send(wants_history=request)
@@ -108,6 +115,7 @@ class Companion:
         surprise = LiveSurprise(plan, self._info.categories, self._learners, self._settings.model.tau, records)
         write_table(self._folder / SURPRISE_NAME, pd.DataFrame(surprise.rows, columns=surprise.columns))
         self._live, self.completed = (progress, surprise), progress.screen == "completed"
+        self._searching_until = min(self._searching_until, local_clock() + SEARCH_SECONDS)
         return self._live
 
     def _append(self, row: list[float]) -> None:
@@ -116,21 +124,35 @@ class Companion:
 
     def _view(self) -> dict[str, Any]:
         """Return what the page shows. The page's thread calls this."""
-        if self._live is None:
+        if all(map(self._listener.beats, self._roles)):
+            self._searching_until = -math.inf
+        if self._live is None or local_clock() < self._searching_until:
             return {}
         progress, surprise = self._live
         column = surprise.columns.index("bayesian_surprise")
         by_trial = {int(row[0]): row[column] for row in list(surprise.rows)}
-        recorders = self._listener.beats("recorder")
+        source, recorders = self._settings.recording.source, self._listener.beats("recorder")
+        recorders = [beat for beat in recorders if beat["own"] or source != "builtin"]
+        watchers = recorders if source == "builtin" else [self._heartbeat.state]
         return {
             "progress": progress.state(),
-            "following": self._heartbeat.state["seq"] >= 0 or not progress.trial,
-            "source": self._settings.recording.source,
+            "presenter": self._presenter_state(),
+            "source": source,
+            "problem": next((beat.get("problem") for beat in watchers), None),
             "recording": next((beat["file"] for beat in recorders if beat["ready"]), None),
             "beliefs": list(zip(self._info.categories, surprise.beliefs, strict=False)),
             "trace": list(by_trial.items())[-TRACE_WORDS:],
             "eeg": self._eeg.view(by_trial) if self._eeg else None,
         }
+
+    def _presenter_state(self) -> str:
+        """Return gone, frozen, starting, unfocused or running."""
+        beat = next(iter(self._listener.beats("presenter", FROZEN_SECONDS)), None)
+        if beat is None:
+            return "gone" if self._heartbeat.state["seq"] < 0 else "frozen"
+        if not beat["ready"]:
+            return "frozen"
+        return "starting" if beat["starting"] else "running" if beat["focused"] else "unfocused"
 
 
 def _rest(markers: StreamInlet) -> None:

@@ -1,9 +1,12 @@
 """The operator's page: read-only, on this computer only, and with nothing from the internet."""
 
 import json
+import math
 import sys
 import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
@@ -13,6 +16,7 @@ from study.formats.pages import render_page
 from study.sessions import SessionInfo
 
 HOST = "127.0.0.1"
+LAST_LOOK_SECONDS = 1.3  # a browser lets a hidden tab ask only once a second
 POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; connect-src 'self'; img-src data:"
 
 
@@ -22,9 +26,15 @@ class PageServer:
     def __init__(self, info: SessionInfo, port: int, view: Callable[[], dict[str, Any]]) -> None:
         title = f"Subject {info.subject}, session {info.session}"
         page = render_page("experiment.companion", "operator.html", title=title, mode=info.mode, id=info.id)
+        self._asked = -math.inf
+
+        def state() -> str:
+            self._asked = time.monotonic()
+            return json.dumps({"id": info.id, **view()})
+
         routes = {
             "/": ("text/html", lambda: page),
-            "/state.json": ("application/json", lambda: json.dumps({"id": info.id, **view()})),
+            "/state.json": ("application/json", state),
         }
         try:
             self._server = _Server((HOST, port), _handler(routes))
@@ -34,6 +44,9 @@ class PageServer:
         threading.Thread(target=self._server.serve_forever, args=[0.2], daemon=True).start()
 
     def close(self) -> None:
+        """Stop, once an open page has seen how the session ended."""
+        if time.monotonic() < self._asked + LAST_LOOK_SECONDS:
+            time.sleep(LAST_LOOK_SECONDS)
         self._server.shutdown()
         self._server.server_close()
 
@@ -61,8 +74,9 @@ def _handler(routes: dict[str, tuple[str, Callable[[], str]]]) -> type[BaseHTTPR
             self.send_header("Content-Length", str(len(body)))
             self.send_header("Content-Security-Policy", POLICY)
             self.send_header("Cache-Control", "no-store")
-            self.end_headers()
-            self.wfile.write(body)
+            with suppress(ConnectionError):  # the page gives up on a slow answer
+                self.end_headers()
+                self.wfile.write(body)
 
         def log_message(self, format: str, *args: Any) -> None:
             """Keep requests out of the terminal."""

@@ -15,11 +15,12 @@ from pylsl import cf_double64
 from experiment.equipment.eeg_check import examine
 from experiment.equipment.photodiode import measure_lag
 from experiment.equipment.trigger_ports import TriggerPorts
-from experiment.presentation.presenter import OPERATOR_KEYS
+from experiment.presentation.commands import OPERATOR_KEYS
 from experiment.presentation.texts import Texts, has_texts
 from experiment.streams import lsl
 from experiment.streams.announcement import Amplifier
 from experiment.streams.eeg_stream import eeg_streams, only_stream
+from experiment.streams.lsl_config import lab_config_path
 from study.errors import InputError
 from study.settings import Settings
 
@@ -53,7 +54,8 @@ class Preflight:
             arrived = inlet.pull_sample(lsl.CONNECT_SECONDS)[0]
             del inlet  # before its outlet, or liblsl complains
             if arrived:
-                return self._found("LSL", f"working, with the scope {self.settings.lsl.scope}")
+                own = f" and the settings in {path}" if (path := lab_config_path()) else ""
+                return self._found("LSL", f"working, with the scope {self.settings.lsl.scope}{own}")
         raise InputError(
             "LSL cannot reach a stream on this very computer. Let Python through the firewall on UDP 16571 and "
             "TCP and UDP 16572-16700, and close LSL programs that you do not need."
@@ -164,7 +166,7 @@ class Preflight:
             deadline, seen = time.monotonic() + (VIRTUAL_KEY_SECONDS if screen.virtual else KEY_SECONDS), set()
             while key not in seen and time.monotonic() < deadline:
                 screen.flip("message")
-                seen |= {press.key for press in keys.poll()}
+                seen |= {press.key for press in keys.poll([key])}
             if key not in seen and screen.virtual and not seen:
                 return self._found("Response keys", "not tested, since nobody pressed one on this virtual display")
             if key not in seen:

@@ -87,12 +87,17 @@ def _open_serial(name: str, baud_rate: int) -> serial.Serial:
 def _open_parallel(address: str) -> Callable[[int], object]:
     from psychopy import parallel
 
+    if parallel.ParallelPort is None:
+        raise InputError(
+            f'triggers.parallel_port "{address}" needs a driver, and none was found. Install InpOut32, and put its '
+            r"inpoutx64.dll in C:\Windows\System32: 64-bit Python cannot use inpout32.dll."
+        )
     try:
         port = parallel.ParallelPort(address=int(address, 16) if address.lower().startswith("0x") else address)
         port.setData(0)
     except Exception as error:  # each of PsychoPy's drivers fails in its own way
         raise InputError(
             f'triggers.parallel_port "{address}" cannot be opened ({error}). '
-            "Check the address, and install the driver: InpOut32 on Windows, ppdev on Linux."
+            "Check the address, and install the driver: InpOut32 with inpoutx64.dll on Windows, ppdev on Linux."
         ) from None
     return port.setData

@@ -6,16 +6,17 @@ import queue
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
 import pylsl
 
+from experiment.presentation.commands import COMMAND_KEYS
 from experiment.streams.announcement import Announcement
 from experiment.streams.lsl import event_outlet
 from study.errors import InputError
-from study.log import Record, append_records, encode
+from study.log import Record, append_records, as_marker, encode
 from study.triggers import CODE_STREAM, MARKER_STREAM
 
 HISTORY_STREAM = "n400lab-history"
@@ -29,18 +30,23 @@ class EventLog:
         session_id = announcement.info.id
         self._path = path
         self._plan = json.dumps(plan)
-        self._lines = [encode(record) for record in earlier]
-        self._markers = event_outlet(
-            MARKER_STREAM,
-            session_id,
-            "string",
-            kind="Markers",
-            labels=["record"],
-            description=announcement.model_dump_json(),
-        )
-        self._codes = event_outlet(CODE_STREAM, session_id, "int32", kind="Markers", labels=["code"])
-        self._history = event_outlet(HISTORY_STREAM, session_id, "string", kind="Status", labels=["history"])
-        self._writer = LogWriter(path)
+        self._keys = {*announcement.settings.response.keys, *COMMAND_KEYS}
+        self._lines = [encode(as_marker(record, self._keys)) for record in earlier]
+        with ExitStack() as files:
+            self._markers = event_outlet(
+                MARKER_STREAM,
+                session_id,
+                "string",
+                kind="Markers",
+                labels=["record"],
+                description=files.enter_context(announcement.published(path.parent)),
+            )
+            self._codes = event_outlet(CODE_STREAM, session_id, "int32", kind="Markers", labels=["code"])
+            self._history = None
+            if not announcement.is_private:
+                self._history = event_outlet(HISTORY_STREAM, session_id, "string", kind="Status", labels=["history"])
+            self._writer = files.enter_context(closing(LogWriter(path)))
+            self._files = files.pop_all()
 
     @property
     def last_seq(self) -> int:
@@ -50,9 +56,9 @@ class EventLog:
         """Send and log a record, stamped with `time` or else the present."""
         time = pylsl.local_clock() if time is None else time
         record = {"type": kind, "time": time, "seq": len(self._lines), **fields}
-        self._lines.append(encode(record))
+        self._lines.append(encode(as_marker(record, self._keys)))
         self._markers.push_sample(self._lines[-1:], time)
-        self._writer.put(record["seq"], self._lines[-1])
+        self._writer.put(record["seq"], encode(record))
         if kind == "stimulus":
             self._codes.push_sample([record["code"]], time)
         return record
@@ -67,11 +73,12 @@ class EventLog:
         return InputError(f"{self._path} could not be written ({self._writer.error.strerror}). Make room on the disk.")
 
     def send_history(self) -> None:
-        """Send the plan and every record so far as one sample, a line each, for a listener that came late."""
-        self._history.push_sample(["\n".join([self._plan, *self._lines])])
+        """Send the plan and every marker so far as one sample, a line each, for a listener on another computer."""
+        if self._history:
+            self._history.push_sample(["\n".join([self._plan, *self._lines])])
 
     def close(self) -> None:
-        self._writer.close()
+        self._files.close()
         del self._markers, self._codes, self._history
 
 

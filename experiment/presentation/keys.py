@@ -1,13 +1,22 @@
-"""Key presses, each reported once and with the time at which the key went down."""
+"""Key presses, each reported once and with the time at which the key went down.
 
+A response key is heard whichever window has the focus. Any other key is heard only through the participant's window,
+so what the operator types into another program never gets further than this module.
+"""
+
+import math
 import os
 import sys
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+import pyglet
 from psychopy import event, logging
 from psychopy.hardware import keyboard
+from psychopy.tools.systemtools import isRegisteredApp
+from psychtoolbox import PsychHID
 from pylsl import local_clock
 
 from study.errors import InputError, did_you_mean
@@ -19,21 +28,60 @@ class Press(NamedTuple):
     """On LSL's clock."""
 
 
-class QueuedKeys:
-    """The keyboard through Psychtoolbox, which stamps a press however late it is asked for."""
+class Keys(ABC):
+    """The keyboard. Open the window first."""
+
+    backend: str
+    description: str
+
+    def __init__(self) -> None:
+        self.focused: bool = sys.platform != "win32" or isRegisteredApp()
+        """Whether the participant's window gets the keys."""
+        self.last_typing = -math.inf
+        """When a key other than a response key was last pressed in another window."""
+        for window in pyglet.app.windows:
+            window.push_handlers(on_activate=lambda: self._focus(True), on_deactivate=lambda: self._focus(False))
+        event.clearEvents()
+        self._polled = local_clock()
+
+    @abstractmethod
+    def poll(self, response_keys: Collection[str] = ()) -> list[Press]:
+        """Return the presses since the last call: all in the window, and those of `response_keys` anywhere."""
+
+    def _in_window(self) -> list[Press]:
+        """Return the window's own key events, stamped midway between two polls."""
+        names, before, self._polled = event.getKeys(), self._polled, local_clock()
+        return [Press(name, (before + self._polled) / 2) for name in names]
+
+    def _responses(self, anywhere: list[Press], response_keys: Collection[str]) -> list[Press]:
+        if not self.focused and any(press.key not in response_keys for press in anywhere):
+            self.last_typing = self._polled
+        return [press for press in anywhere if press.key in response_keys]
+
+    def _focus(self, focused: bool) -> None:
+        self.focused = focused
+
+
+class QueuedKeys(Keys):
+    """Responses come through Psychtoolbox, which stamps a press however late it is asked for."""
 
     backend = "ptb"
     description = "Psychtoolbox, which times each press itself"
 
     def __init__(self) -> None:
+        super().__init__()
         self._keyboard = keyboard.Keyboard(backend="ptb")
         if self._keyboard.getBackend() != "ptb":
             raise InputError("PsychoPy fell back to a keyboard that loses presses. Install n400lab again.")
+        self._keyboard.device.muteOutsidePsychopy = False
         self._keyboard.clearEvents()
         self._held: set[tuple[int, float]] = set()
 
-    def poll(self) -> list[Press]:
-        """Return the presses since the last call."""
+    def poll(self, response_keys: Collection[str] = ()) -> list[Press]:
+        others = [press for press in self._in_window() if press.key not in response_keys]
+        return self._responses(self._queued(), response_keys) + others
+
+    def _queued(self) -> list[Press]:
         # PsychoPy lists a key while it is down and again once it is up; a quick tap is in the second list only.
         down = {(key.code, key.tDown): key.name for key in self._keyboard.getKeys(waitRelease=False)}
         up = {(key.code, key.tDown): key.name for key in self._keyboard.getKeys(waitRelease=True)}
@@ -46,8 +94,8 @@ class QueuedKeys:
         return sorted(presses, key=lambda press: press.time)
 
 
-class WindowKeys:
-    """The keyboard through the window's events. A press is stamped midway between two polls."""
+class WindowKeys(Keys):
+    """Responses come through the window's events or, while another window has the focus, from the keys' state."""
 
     backend = "window"
     description = (
@@ -56,16 +104,18 @@ class WindowKeys:
     )
 
     def __init__(self) -> None:
-        event.clearEvents()
-        self._polled = local_clock()
+        super().__init__()
+        self._down: set[str] = set()
 
-    def poll(self) -> list[Press]:
-        """Return the presses since the last call."""
-        names, before, self._polled = event.getKeys(), self._polled, local_clock()
-        return [Press(name, (before + self._polled) / 2) for name in names]
+    def poll(self, response_keys: Collection[str] = ()) -> list[Press]:
+        before, presses = self._polled, self._in_window()
+        was_down, self._down = self._down, set() if self.focused else _keys_down()
+        new = self._down - was_down - {press.key for press in presses}
+        return presses + self._responses([Press(key, (before + self._polled) / 2) for key in new], response_keys)
 
 
-Keys = QueuedKeys | WindowKeys
+def _keys_down() -> set[str]:
+    return {keyboard.keyNames.get(int(code) + 1, "") for code in PsychHID("KbCheck")[2].ravel().nonzero()[0]}
 
 
 def open_keys() -> Keys:

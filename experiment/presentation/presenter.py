@@ -1,12 +1,14 @@
 """The presenter: it plays a plan frame by frame, and knows nothing of designs or learners."""
 
 import math
+import socket
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from experiment.equipment.trigger_ports import TriggerPorts
+from experiment.presentation.commands import COMMAND_KEYS, CONFIRM, GO_ON, OPERATOR_KEYS, PAUSE, QUIT, REFUSE
 from experiment.presentation.event_log import EventLog
 from experiment.presentation.progress import Progress
 from experiment.presentation.texts import Texts, fill
@@ -19,14 +21,14 @@ if TYPE_CHECKING:
     from experiment.presentation.keys import Keys
     from experiment.presentation.screen import Scene, Screen
 
-GO_ON, PAUSE, QUIT, CONFIRM = "space", "p", "escape", ("return", "num_enter", "y")
-OPERATOR_KEYS = (PAUSE, QUIT, *CONFIRM)
 LEAD_IN_SECONDS = 1.0
 AFTER_EPOCH_SECONDS = 0.6
 START_SECONDS = 90
 COMPANION_SECONDS = 20
+TYPING_SECONDS = 0.7  # a key this near to another is part of a text
 ASK_TO_QUIT = "Quit the session? It can be resumed later.\n\nEnter: quit\nSpace bar: go on"
 ASK_IF_RECORDING = "Operator: check that the EEG is being saved, then press Enter."
+ASK_FOR_FOCUS = "Operator: another window has the keyboard. Click this one."
 
 
 class Quit(Exception):
@@ -68,7 +70,7 @@ class Presenter:
         self._stimulus: Record | None = None
         self._last_onset = -math.inf
         self._response_time: float | None = None
-        self._simulated_press = math.nan
+        self._simulated_press = self._press_elsewhere = math.nan
         self._requests: set[str] = set()
 
     def play(self, **details: Any) -> str:
@@ -76,7 +78,7 @@ class Presenter:
         reason = "error"
         try:
             self._wait_for_supervisor()
-            self._log("start", format=LOG_FORMAT, wall_time=time.time(), **details)
+            self._log("start", format=LOG_FORMAT, wall_time=time.time(), host=socket.gethostname(), **details)
             self._started = True
             self._play_trials()
             self._finish("finished", self._task.texts.finished)
@@ -96,7 +98,7 @@ class Presenter:
         self._screen.set_message(self._task.texts.waiting)
         began = time.monotonic()
         while not (self._supervisor.recorder_ready() and self._supervisor.companion_settled(COMPANION_SECONDS)):
-            self._screen.flip("message")
+            self._flip("message")
             self._stop_on_failure()
             if time.monotonic() - began > START_SECONDS:
                 raise InputError(f"The recording did not start. {self._supervisor.trouble()}")
@@ -153,6 +155,9 @@ class Presenter:
             text = f"{self._task.texts.waiting}\n\nOperator: {trouble}"
             self._show_until("not_recording", text, done=lambda: not self._supervisor.trouble())
             self._ask("paused", self._task.texts.paused, [GO_ON])
+        elif doubt := self._supervisor.take_doubt():
+            self._log("note", text=doubt)
+            self._ask("confirm_recording", f"{self._task.texts.waiting}\n\n{doubt}\n\n{ASK_IF_RECORDING}", CONFIRM)
         else:
             return False
         return True
@@ -192,25 +197,46 @@ class Presenter:
             self._frame(scene)
 
     def _frame(self, scene: "Scene", on_flip: Callable[[float], None] | None = None) -> float:
-        now = self._screen.flip(scene, on_flip)
+        now = self._flip(scene, on_flip)
         self._ports.end_pulse(now)
         self._requests.update(self._take_presses(now))
         return now
 
+    def _flip(self, scene: "Scene", on_flip: Callable[[float], None] | None = None) -> float:
+        now = self._screen.flip(scene, on_flip)
+        self._supervisor.note_frame(focused=self._keys.focused)
+        return now
+
     def _take_presses(self, now: float) -> list[str]:
-        """Log and score the presses since the last frame, each by its own time, and return their keys."""
-        presses: list[tuple[str, float]] = [*self._keys.poll()]
+        """Log and score the presses since the last frame, each by its own time, and return the keys to act on.
+
+        While another window has the focus, the participant's response key cannot be told from the operator's. In a
+        trial it is scored, and marked `elsewhere`. Between trials it counts only if it is no part of a text.
+        """
+        presses: list[tuple[str, float]] = [*self._keys.poll([] if self._simulated else [self._task.key])]
         if self._simulated:
             presses = [(key, when) for key, when in presses if key in (GO_ON, *OPERATOR_KEYS)]
             if self._simulated_press <= now:
                 presses.append((self._task.key, self._simulated_press))
                 self._simulated_press = math.nan
+        keys = []
         for key, when in presses:
             stimulus = self._stimulus if self._stimulus and when >= self._stimulus["time"] else None
-            self._log("key", when, key=key, trial=stimulus and stimulus["trial"])
-            if stimulus and key == self._task.key and self._response_time is None:
+            is_response, trial = key == self._task.key, stimulus and stimulus["trial"]
+            if self._keys.focused or self._simulated or not is_response:
+                self._log("key", when, key=key, trial=trial)
+                keys.append(key)
+            elif stimulus:
+                self._log("key", when, key=key, trial=trial, elsewhere=True)
+            else:
+                self._press_elsewhere = when
+            if stimulus and is_response and self._response_time is None:
                 self._response_time = when - stimulus["time"]
-        return [key for key, _ in presses]
+        if now > self._press_elsewhere + TYPING_SECONDS:
+            if self._keys.last_typing < self._press_elsewhere - TYPING_SECONDS and self._task.key not in COMMAND_KEYS:
+                keys.append(self._task.key)
+            self._press_elsewhere = math.nan
+        return keys
 
     def _ask(self, name: str, text: str, keys: Collection[str]) -> None:
         """Show a message until one of `keys` is pressed, which a simulated participant does at once."""
@@ -218,7 +244,11 @@ class Presenter:
 
     def _show_until(self, name: str, text: str, *, keys: Collection[str] = (), done: Callable[[], bool] = bool) -> None:
         self._open_message(name, text)
+        asks_for_focus = False
         while not done() and self._requests.isdisjoint(keys):
+            if asks_for_focus == self._keys.focused:
+                asks_for_focus = not asks_for_focus
+                self._screen.set_message(f"{text}\n\n{ASK_FOR_FOCUS}" if asks_for_focus else text)
             if QUIT in self._requests:
                 self._confirm_quit()
                 self._open_message(name, text)
@@ -229,7 +259,7 @@ class Presenter:
     def _confirm_quit(self) -> None:
         self._requests.clear()
         self._open_message("confirm_quit", ASK_TO_QUIT)
-        while self._requests.isdisjoint([GO_ON, "n", *CONFIRM]):
+        while self._requests.isdisjoint([GO_ON, REFUSE, *CONFIRM]):
             self._frame("message")
         if not self._requests.isdisjoint(CONFIRM):
             raise Quit
@@ -247,10 +277,10 @@ class Presenter:
         self._open_message(name, text)
         recorded = self._last_onset + self._task.epoch_seconds + AFTER_EPOCH_SECONDS
         while self._screen.last_flip < recorded:
-            self._screen.flip("message")
+            self._flip("message")
         seq, deadline = self._event_log.last_seq, time.monotonic() + COMPANION_SECONDS
         while not self._supervisor.companion_has(seq) and time.monotonic() < deadline:
-            self._screen.flip("message")
+            self._flip("message")
 
     def _stop_on_failure(self) -> None:
         if failure := self._event_log.failure() or self._supervisor.failure() or self._ports.failure():

@@ -25,6 +25,8 @@ class Progress:
             self.trial, self.screen = record["trial"], "trials"
         elif record["type"] == "screen":
             self.screen = record["name"]
+        elif record["type"] == "start":
+            self.screen = "starting"
         elif record["type"] == "end":
             self.screen = record["reason"]
         elif record["type"] == "trial_end":
@@ -37,16 +39,18 @@ class Progress:
             self.late_frames += record["late_frames"] or 0
 
     def state(self) -> dict[str, float | str]:
-        """Return where the session stands. The time left is without breaks, and the answers are without practice."""
+        """Return where the session stands. The time left is without breaks. After the practice, answers count anew."""
+        block = self._plan[max(self.trial - 1, 0)]["block"]
+        answers = self.blocks.get(block, Counter()) if block == PRACTICE_BLOCK else self._total
         return {
             "screen": self.screen,
             "trial": self.trial,
             "trials": len(self._plan),
-            "block": self._plan[max(self.trial - 1, 0)]["block"],
+            "block": block,
             "blocks": self._plan[-1]["block"],
             "minutes_left": (self._elapsed[-1] - self._elapsed[self.trial]) / 60,
             "late_frames": self.late_frames,
-            **{name: self._total[name] for name in ("nonwords", "hits", "words", "false_alarms")},
+            **{name: answers[name] for name in ("nonwords", "hits", "words", "false_alarms")},
         }
 
     def line(self) -> str:

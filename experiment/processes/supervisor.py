@@ -4,13 +4,18 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import ExitStack, closing
 from pathlib import Path
+
+from wakepy import keep
 
 from experiment.companion.terminal import Terminal
 from experiment.presentation.event_log import EventLog
 from experiment.presentation.progress import Progress
 from experiment.processes.child import Child
-from experiment.streams.heartbeat import Beat, Listener
+from experiment.streams.heartbeat import FROZEN_SECONDS, Beat, Heartbeat, Listener
+from experiment.streams.lsl_config import session_config
+from experiment.streams.search_relay import SearchRelay
 from study.errors import InputError
 from study.sessions import Session
 from study.settings import Settings
@@ -18,10 +23,14 @@ from study.settings import Settings
 WATCH_SECONDS = 0.05
 HUNG_SECONDS = 60.0
 END_SECONDS = 5.0
+NO_EEG = "No EEG is being saved. Check the amplifier, its battery and cable, and its LSL program."
 
 
 class Supervisor:
-    """Starts the helpers, restarts those that die or hang, and knows whether the EEG is being saved."""
+    """Starts the helpers, restarts those that die or hang, and knows whether the EEG is being saved.
+
+    It also sends the presenter's heartbeat, which is `ready` for as long as frames are drawn.
+    """
 
     def __init__(
         self, study: Path, session: Session, settings: Settings, event_log: EventLog, progress: Progress
@@ -31,14 +40,23 @@ class Supervisor:
         if self._source == "builtin":
             roles += ["recorder", "amplifier"] if session.info.mode == "simulated" else ["recorder"]
         self._children = {role: Child(role, study, session, settings.lsl) for role in reversed(roles)}
-        self._listener = Listener(session.info.id, expected=1 + ("recorder" in roles))
+        self._heartbeat = Heartbeat(session.info.id, "presenter", own=True)
+        self._listener = Listener(session.info.id, expected=2 + ("recorder" in roles))
+        self._first_seq, self._last_frame, self._focused = event_log.last_seq, time.monotonic(), True
+        self._doubt: str | None = None
         self._heard = dict.fromkeys(("companion", "recorder"), 0.0)
         self._answered: set[str] = set()
         self._notes: deque[str] = deque()
         self._terminal = Terminal()
+        self._resources = ExitStack()
+        self._open_resources(settings, real=session.info.mode != "simulated")
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._thread.start()
+
+    def note_frame(self, *, focused: bool) -> None:
+        """Hear that the presenter has drawn a frame, and whether its window has the keyboard."""
+        self._last_frame, self._focused = time.monotonic(), focused
 
     def is_recording(self) -> bool:
         """Say whether a recorder reports that it is saving this session's EEG. Having a listener proves nothing."""
@@ -58,8 +76,13 @@ class Supervisor:
         if self.recorder_ready():
             return None
         if self._own("recorder", bool):
-            return "No EEG is being saved. Check the amplifier, its battery and cable, and its LSL program."
+            return self._problem("recorder") or NO_EEG
         return "The recorder is not answering, and is being started again."
+
+    def take_doubt(self) -> str | None:
+        """Return a fault in the live EEG, once, where another program records and only a person can judge it."""
+        was, self._doubt = self._doubt, self._problem("companion") if self._source == "external" else None
+        return None if was else self._doubt
 
     def failure(self) -> InputError | None:
         """Return the error to stop with, once the recorder or the amplifier has given up."""
@@ -84,19 +107,31 @@ class Supervisor:
 
     def close(self) -> None:
         """Wait until every listener has the last marker, then stop the helpers; the amplifier goes last."""
-        deadline = time.monotonic() + END_SECONDS
+        deadline = self._last_frame = time.monotonic() + END_SECONDS
         while self._someone_is_behind() and time.monotonic() < deadline:
             time.sleep(WATCH_SECONDS)
         self._stop.set()
         self._thread.join()
         self._listener.close()
         self._terminal.close()
+        self._resources.close()
         amplifier = self._children.pop("amplifier", None)
         for group in (self._children.values(), [amplifier] if amplifier else []):
             for child in group:
                 child.ask_to_stop()
             for child in group:
                 child.wait()
+
+    def _open_resources(self, settings: Settings, *, real: bool) -> None:
+        if not self._resources.enter_context(keep.presenting(on_fail="pass")).active and real:
+            self._terminal.say("This computer cannot be kept awake. See that sleep and the screen saver are off.")
+        try:
+            self._resources.enter_context(closing(SearchRelay(session_config(settings.lsl))))
+        except OSError as error:
+            self._terminal.say(f"LabRecorder may not see this session, since LSL's search port is taken ({error}).")
+
+    def _problem(self, role: str) -> str | None:
+        return next((beat.get("problem") for beat in self._listener.beats(role) if beat["own"]), None)
 
     def _someone_is_behind(self) -> bool:
         beats = self._listener.beats("recorder") + self._listener.beats("companion")
@@ -107,6 +142,11 @@ class Supervisor:
 
     def _watch(self) -> None:
         while not self._stop.wait(WATCH_SECONDS):
+            self._heartbeat.send(
+                ready=time.monotonic() - self._last_frame < FROZEN_SECONDS,
+                starting=self._event_log.last_seq == self._first_seq,
+                focused=self._focused,
+            )
             for beat in self._listener.beats("companion"):
                 if (request := beat.get("wants_history")) and request not in self._answered:
                     self._answered.add(request)

@@ -1,4 +1,7 @@
-"""Heartbeats: how the companion and the recorder tell the others, on any computer, what they have done."""
+"""Heartbeats: how each process of a session tells the others, on any computer, how it stands.
+
+The network can read them, so they never name a person, a path or the study.
+"""
 
 import json
 import threading
@@ -15,6 +18,7 @@ HEARTBEAT_STREAM = "n400lab-heartbeats"
 BEAT_SECONDS = 0.1
 STALE_SECONDS = 2.0
 IDLE_SEARCH_SECONDS = 2.0
+FROZEN_SECONDS = 1.5  # with no frame or no beat for so long, the presenter counts as frozen
 Beat = dict[str, Any]
 
 
@@ -50,9 +54,9 @@ class Listener:
         for thread in self._threads:
             thread.start()
 
-    def beats(self, role: str) -> list[Beat]:
-        """Return the state of each process with this role that is alive."""
-        oldest = pylsl.local_clock() - STALE_SECONDS
+    def beats(self, role: str, within: float = STALE_SECONDS) -> list[Beat]:
+        """Return the state of each process with this role that was heard `within` so many seconds."""
+        oldest = pylsl.local_clock() - within
         return [beat for heard, beat in list(self._latest.values()) if heard > oldest and beat["role"] == role]
 
     def close(self) -> None:

@@ -7,6 +7,7 @@ from pylsl import StreamInfo, StreamInlet, StreamOutlet
 from pylsl.util import LostError
 from pylsl.util import TimeoutError as LslTimeoutError
 
+from experiment.streams.lsl_config import as_text, session_config
 from study.errors import InputError
 from study.settings.session import LslSettings
 from study.triggers import source_id
@@ -15,45 +16,14 @@ STREAM_GONE = (LostError, LslTimeoutError)
 CONNECT_SECONDS = 5.0
 SEARCH_SECONDS = 0.7  # liblsl asks known peers only after half a second
 NETWORK_ADVICE = "set lsl.scope to lab, and let UDP 16571 and TCP and UDP 16572-16604 through both firewalls."
-# Here a stream is found only if its port is in the range, and liblsl's 32 would do for just three sessions.
-MACHINE_CONFIG = """\
-[ports]
-IPv6 = disable
-PortRange = 128
-
-[multicast]
-ResolveScope = machine
-ListenAddress = 127.0.0.1
-MachineAddresses = {127.0.0.1}
-Interfaces = {127.0.0.1}
-
-[lab]
-KnownPeers = {127.0.0.1}
-
-[log]
-level = -1
-"""
-LAB_CONFIG = """\
-[ports]
-IPv6 = disable
-
-[multicast]
-ResolveScope = site
-
-[lab]
-KnownPeers = {%s}
-
-[log]
-level = -1
-"""
 _applied: set[str] = set()
 
 
 def configure(settings: LslSettings) -> None:
     """Say where liblsl may look for streams. Call this before any other LSL call: liblsl reads it only once."""
-    config = MACHINE_CONFIG if settings.scope == "machine" else LAB_CONFIG % ", ".join(["127.0.0.1", *settings.peers])
+    config = as_text(session_config(settings))
     if _applied - {config}:
-        raise InputError("LSL already runs with another lsl.scope or lsl.peers. Restart Python to change them.")
+        raise InputError("LSL already runs with another lsl.scope, lsl.peers or lsl_api.cfg. Restart Python.")
     pylsl.set_config_content(config)
     _applied.add(config)
 

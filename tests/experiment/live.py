@@ -1,7 +1,9 @@
 """Live sessions as processes, for the tests and for the long fault run."""
 
 import os
+import re
 import subprocess
+import sys
 import time
 from contextlib import contextmanager, suppress
 
@@ -10,17 +12,26 @@ import pandas as pd
 import psutil
 import yaml
 
+from experiment.presentation.commands import COMMAND_KEYS
 from experiment.processes.child import MODULES
 from model.learners.registry import load_learners
 from model.learners.regressors import session_regressors
 from stimuli.new_study import init_study
 from stimuli.planning import make_plan
 from study.formats.tables import write_table
-from study.log import read_log
+from study.log import as_marker, read_log
 from study.settings import load_settings
 from tests.support import COMMAND
 
 PATIENCE = 120
+# Wine's screen has no refresh, and is not known as virtual, so a real session there is paced as a rehearsal is.
+PACED = """
+from experiment.presentation.screen import Screen
+from n400lab.cli import main
+Screen.paced = property(lambda self: True, lambda self, value: None)
+main()
+"""
+RUN = (sys.executable, "-c", PACED, "run") if sys.platform == "win32" else (*COMMAND, "run")
 QUICK = {"word": 0.05, "isi": [0.04, 0.06]}
 SMALL_DESIGN = {"run_lengths": [4, 5, 6], "repetitions": 3, "blocks": 10, "catch_trials": 20, "practice_trials": 4}
 
@@ -68,6 +79,9 @@ class Run:
     def wait_for_record(self, kind, count=1, **fields):
         return self.wait_for(lambda: self.records(kind, **fields)[count - 1 :])[0]
 
+    def page_address(self):
+        return self.wait_for(lambda: re.search(r"http://127\.0\.0\.1:\d+/", self.output()))[0]
+
     def helper(self, role):
         with suppress(psutil.Error):
             for child in psutil.Process(self.process.pid).children():
@@ -90,7 +104,7 @@ class Run:
 
 
 @contextmanager
-def running(study, *options, subject="01", command=(*COMMAND, "run"), display="", cwd=None):
+def running(study, *options, subject="01", command=RUN, display="", cwd=None):
     """Start `run`. With no `display`, a simulated session starts its own."""
     output = study / f"output-{time.monotonic_ns()}.txt"
     with output.open("wb") as file:
@@ -121,6 +135,11 @@ def assert_live_equals_offline(study, session, path=None):
     assert live.trial.tolist() == events.trial[offline.index].tolist()
     assert list(live.columns[1:]) == list(offline.columns)
     np.testing.assert_allclose(live.iloc[:, 1:], offline, rtol=0, atol=1e-12)
+
+
+def markers_of(session):
+    """Return the log as it goes out on LSL."""
+    return [as_marker(record, [*session.settings().response.keys, *COMMAND_KEYS]) for record in session.records()]
 
 
 def assert_each_trial_is_accounted_for(session):

@@ -3,8 +3,7 @@
 import hashlib
 import json
 import os
-import re
-import subprocess
+import socket
 import sys
 import uuid
 
@@ -18,6 +17,7 @@ from study.sessions import create_session, find_session
 from study.settings import load_settings
 from study.triggers import CODE_STREAM, MARKER_STREAM
 from tests.experiment import live
+from tests.experiment.keyboard import other_window, press
 from tests.experiment.mock_amplifier import amplifier, settings_for
 from tests.support import SHARED_DATA, n400lab
 
@@ -29,10 +29,6 @@ UNHURRIED = {"word": 0.5, "isi": [0.15, 0.2]}
 
 def session_of(study, mode="simulated"):
     return find_session(study, "01", 1, mode)
-
-
-def press(display, *keys):
-    subprocess.run(["xdotool", "key", "--delay", "1", *keys], env=os.environ | {"DISPLAY": display}, check=True)
 
 
 def fingerprint(folder):
@@ -48,7 +44,7 @@ def assert_recording_holds_every_marker_at_its_flip(session):
     streams, _ = pyxdf.load_xdf(session.folder / "recording-1.xdf")
     markers, codes = ({s["info"]["name"][0]: s for s in streams}[name] for name in (MARKER_STREAM, CODE_STREAM))
     records, events = session.records(), session.events()
-    assert [json.loads(sample[0]) for sample in markers["time_series"]] == records
+    assert [json.loads(sample[0]) for sample in markers["time_series"]] == live.markers_of(session)
     assert (records[0]["type"], records[-1]["type"]) == ("start", "end")
     assert codes["time_series"].ravel().tolist() == events.code.tolist()
     np.testing.assert_allclose(codes["time_stamps"], events.time, rtol=0, atol=1e-3)
@@ -56,24 +52,7 @@ def assert_recording_holds_every_marker_at_its_flip(session):
     assert markers["info"]["source_id"][0].endswith(session.info.id)
 
 
-def assert_page_shows_the_session(page, run, study):
-    requests, errors = [], []
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("pageerror", errors.append)
-    address = re.search(r"http://127\.0\.0\.1:\d+/", run.output())[0]
-    page.goto(address)
-    page.wait_for_function("() => document.getElementById('slope').textContent.includes('95% interval')")
-    text = page.inner_text("body")
-    assert re.search(r"Block \d+ of \d+, trial \d+ of 50", text)
-    for expected in ("Simulated data", "recording-1.xdf", "38 channels at 256 Hz", "no reason to stop"):
-        assert expected in text
-    assert page.locator("#beliefs rect").count() == len(session_of(study).info.categories)
-    assert "deviant" in page.locator("#erp").text_content()
-    assert all(url.startswith(address) for url in requests)
-    assert not errors
-
-
-def test_analyze_recovers_a_planted_slope_from_a_live_session_and_finds_none_without(tmp_path, page):
+def test_analyze_recovers_a_planted_slope_from_a_live_session_and_finds_none_without(tmp_path):
     recording = SHARED_DATA / "resting_eeg" / "Subject00_1.edf"
     simulation = {"background": str(recording)} if recording.exists() else {"noise": 10}
     planted = live.make_study(tmp_path / "a", 50, timing=UNHURRIED, simulation=simulation | {"slope": PLANTED_SLOPE})
@@ -85,11 +64,8 @@ def test_analyze_recovers_a_planted_slope_from_a_live_session_and_finds_none_wit
         live.running(planted, "--simulate", "--plan", "plan.tsv", command=module, cwd=planted) as run,
         live.running(null, "--simulate", "--plan", null / "plan.tsv") as other,
     ):
-        run.wait_for_record("stimulus", trial=12)
-        assert_page_shows_the_session(page, run, planted)
         assert "0 markers lost, 0 trials without EEG" in run.finish()
         other.finish()
-    page.wait_for_selector("#alarm:has-text('these figures are old')")
 
     session = session_of(planted)
     live.assert_each_trial_is_accounted_for(session)
@@ -110,12 +86,12 @@ def test_analyze_recovers_a_planted_slope_from_a_live_session_and_finds_none_wit
     assert fingerprint(planted) == before
 
 
-def test_real_key_presses_are_scored_and_the_operator_can_pause_and_quit(tmp_path, display):
+def test_real_key_presses_are_scored_whatever_has_the_focus_and_the_operator_can_pause_and_quit(tmp_path, display):
     stream = uuid.uuid4().hex
     study = live.make_study(tmp_path, timing={"word": 1.5}, **settings_for(stream))
     (study / "plan.tsv").write_text(
         "trial,block,kind,text,category,run,position,isi\n"
-        "1,1,nonword,Blorf,,,,0.1\n2,1,word,Möhre,*neu*,1,1,0.1\n3,2,word,Straße,*neu*,2,1,0.1\n",
+        "1,1,nonword,Blorf,,,,0.1\n2,1,word,Möhre,*neu*,1,1,0.1\n3,2,nonword,Plimp,,,,3\n4,3,word,Straße,*neu*,2,1,0.1\n",
         encoding="utf-8",
     )
 
@@ -131,33 +107,52 @@ def test_real_key_presses_are_scored_and_the_operator_can_pause_and_quit(tmp_pat
         run.wait_for_record("stimulus", trial=2)
         press(display, "j")
         run.wait_for_record("screen", name="break")
+        press(display, "space")
+        run.wait_for_record("stimulus", trial=3)
+        with other_window(display):
+            press(display, "p", "w", "Escape", "f", "Return")
+            run.wait_for_record("screen", 2, name="break")
+            press(display, "space")
         press(display, "Escape")
         run.wait_for_record("screen", name="confirm_quit")
         press(display, "Return")
         output = run.finish()
-    assert "1 of 1 hits (100%), 0 false alarms in 1 words" in output
+    assert "2 of 2 hits (100%), 0 false alarms in 1 words" in output
     assert "0 markers lost, 0 trials without EEG" in output
 
     session = session_of(study, "real")
     keys = run.records("key")
     assert [(key["key"], key["trial"]) for key in keys] == [
         *[("f", None), ("f", 1), ("f", 1), ("p", 1), ("space", None)],
-        *[("j", 2), ("escape", None), ("return", None)],
+        *[("j", 2), ("space", None), ("f", 3), ("escape", None), ("return", None)],
     ]
+    assert [key["trial"] for key in keys if key.get("elsewhere")] == [3]
     events = session.events()
     assert events.response_time[0] == pytest.approx(keys[1]["time"] - events.time[0])
     assert 0 < events.response_time[0] < 1.6
     assert np.isnan(events.response_time[1])
     start, end = session.records()[0], session.records()[-1]
     assert start["keyboard"] in ("ptb", "window")
-    assert (start["virtual_display"], end["reason"]) == (True, "quit")
+    assert (start["paced"], start["host"], end["reason"]) == (True, socket.gethostname(), "quit")
     live.assert_live_equals_offline(study, session)
 
 
-def test_session_survives_the_death_of_each_of_its_processes(tmp_path):
+@pytest.fixture
+def trigger_box():
+    """A serial port's name and a function that reads what it got. Windows has no pseudo-terminals."""
+    if sys.platform == "win32":
+        yield None, bytes
+        return
     terminal, port = os.openpty()
     os.set_blocking(terminal, False)
-    study = live.make_study(tmp_path, 90, triggers={"serial_port": os.ttyname(port), "reset": False})
+    yield os.ttyname(port), lambda: os.read(terminal, 4096)
+    os.close(terminal)
+    os.close(port)
+
+
+def test_session_survives_the_death_of_each_of_its_processes(tmp_path, trigger_box):
+    port, received = trigger_box
+    study = live.make_study(tmp_path, 90, triggers={"serial_port": port, "reset": False})
     with live.running(study, "--simulate", "--plan", study / "plan.tsv") as run:
         run.wait_for_record("stimulus", trial=20)
         run.helper("companion").kill()
@@ -175,7 +170,7 @@ def test_session_survives_the_death_of_each_of_its_processes(tmp_path):
     with session.log_path.open("ab") as log:
         log.write(b'{"type":"stimulus","ti')
     before = session.log_path.read_bytes()
-    os.read(terminal, 4096)
+    received()
 
     with live.running(study, "--simulate", "--resume") as run:
         assert "is complete" in run.finish()
@@ -183,10 +178,8 @@ def test_session_survives_the_death_of_each_of_its_processes(tmp_path):
     live.assert_each_trial_is_accounted_for(session)
     live.assert_live_equals_offline(study, session)
     resumed = session.events().query("segment == 2")
-    assert list(os.read(terminal, 4096)) == [1, 2, 4, 8, 16, 32, 64, 128, *resumed.code]
+    assert list(received()) == ([1, 2, 4, 8, 16, 32, 64, 128, *resumed.code] if port else [])
     assert analyze(study).results["n_trials"] > 30
-    os.close(terminal)
-    os.close(port)
 
 
 def test_pilot_is_short_needs_no_eeg_and_gets_its_own_plan_and_the_other_hand(tmp_path, display):

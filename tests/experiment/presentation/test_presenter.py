@@ -24,6 +24,7 @@ class Lab:
         self.period, self.last_flip, self.late_frames, self.last_seq = 1 / rate, 0.0, 0, 0
         self.records, self.messages, self.presses, self.stalls = [], [], [], {}
         self.answers = {"instructions": ["f"], "resumed": ["f"], "confirm_recording": ["return"]}
+        self.unfocused, self.last_typing = (0, 0), -9
         self.disk_seconds, self.outage, self.word, self.words = 0, (0, 0), None, []
         row = {"kind": kind, "category": "c", "run": 1, "position": 1, "isi": 0.5, "code": 1}
         self.plan = [row | {"trial": n, "block": block, "text": f"w{n}"} for n, block in enumerate(blocks, 1)]
@@ -34,7 +35,13 @@ class Lab:
             trouble=lambda: "No EEG" if self.outage[0] < self.last_flip < self.outage[1] else None,
             failure=lambda: None,
             take_notes=list,
+            take_doubt=lambda: None,
+            note_frame=lambda focused: None,
         )
+
+    @property
+    def focused(self):
+        return not self.unfocused[0] <= self.last_flip < self.unfocused[1]
 
     def play(self):
         task = Task(self.plan, 1.0, 0.9, TEXTS, "left", "f")
@@ -61,7 +68,7 @@ class Lab:
     def set_message(self, text):
         self.messages.append(text)
 
-    def poll(self):
+    def poll(self, response_keys=()):
         due = [press for press in self.presses if press[1] <= self.last_flip]
         self.presses = [press for press in self.presses if press not in due]
         return due
@@ -105,6 +112,39 @@ def test_press_just_before_a_word_is_not_put_on_that_word():
     assert events.response_time.isna().tolist() == [True, True, False]
     assert events.response_time[2] == pytest.approx(1.3)
     assert [record["trial"] for record in lab.records if record["type"] == "key"] == [None, None, 3, 3]
+
+
+def test_response_counts_while_another_window_has_the_focus_and_is_marked():
+    lab = Lab(kind="nonword")
+    lab.unfocused, lab.presses = (0.5, 99), [("f", 0.7), ("f", 1.6)]
+    assert lab.play().response_time.notna().tolist() == [True, False, False]
+    assert [(key["trial"], key.get("elsewhere")) for key in lab.records if key["type"] == "key"][1:] == [(1, True)]
+
+
+@pytest.mark.parametrize(("last_typing", "begins"), [(-9, 1.8), (0.3, 21)])
+def test_response_key_in_another_window_begins_the_session_unless_it_is_part_of_a_text(last_typing, begins):
+    lab = Lab()
+    lab.unfocused, lab.last_typing, lab.presses = (0, 19), last_typing, [("f", 20)]
+    assert lab.play().time[0] == pytest.approx(begins, abs=0.2)
+    assert "Click this one" in lab.messages[2]
+
+
+def test_fault_in_eeg_that_another_program_records_asks_the_operator_and_goes_on():
+    lab, doubts = Lab(), [None, "M1 is flat."]
+    lab.supervisor.take_doubt = lambda: doubts.pop() if doubts and lab.last_flip > 2 else None
+    assert len(lab.play()) == 3
+    assert lab.screens() == ["instructions", "confirm_recording", "finished"]
+    assert any("M1 is flat." in message for message in lab.messages)
+
+
+def test_answers_are_counted_in_the_practice_and_anew_after_it():
+    progress = Lab(blocks=(0, 0, 1), kind="nonword").progress
+    counts = []
+    for trial in (1, 2, 3):
+        progress.add({"type": "stimulus", "trial": trial})
+        progress.add({"type": "trial_end", "trial": trial, "response_time": 0.5, "late_frames": 0})
+        counts.append(progress.state()["hits"])
+    assert counts == [1, 2, 1]
 
 
 def test_slow_disk_keeps_the_cross_up_until_the_trial_is_saved():

@@ -1,0 +1,78 @@
+"""liblsl's settings: the lab's own lsl_api.cfg, if it has one, with what a session needs on top."""
+
+import configparser
+import os
+from pathlib import Path
+
+from study.errors import InputError
+from study.settings.session import LslSettings
+
+LOOPBACK = "127.0.0.1"
+PORTS = {"MulticastPort": 16571, "BasePort": 16572, "PortRange": 32}
+# On one computer a stream is found only if its port is in the range, and 32 would do for just three sessions.
+MACHINE_PORT_RANGE = 128
+# With no addresses, outlets join no multicast group and leave the search port to SearchRelay.
+MACHINE_SEARCH = {
+    "ResolveScope": "machine",
+    "ListenAddress": LOOPBACK,
+    "MachineAddresses": "{}",
+    "Interfaces": f"{{{LOOPBACK}}}",
+}
+NETWORK_SCOPES = ("link", "site", "organization", "global")
+Config = dict[str, dict[str, str]]
+
+
+def lab_config_path() -> Path | None:
+    """Return the settings file that any other LSL program would use here: liblsl takes the first of these."""
+    places = [os.environ.get("LSLAPICFG", ""), "lsl_api.cfg", "~/lsl_api/lsl_api.cfg", "/etc/lsl_api/lsl_api.cfg"]
+    return next((path for place in places if (path := Path(place).expanduser()).is_file()), None)
+
+
+def session_config(settings: LslSettings) -> Config:
+    """Return the lab's settings, changed only where `lsl.scope` or the timing of markers demands it."""
+    config = _read(path) if (path := lab_config_path()) else {}
+    ports = {name: str(port) for name, port in PORTS.items()} | config.get("ports", {}) | {"IPv6": "disable"}
+    if wrong := [name for name in PORTS if not (ports[name].isdecimal() and 0 < int(ports[name]) < 2**16)]:
+        raise InputError(f'{path}: {wrong[0]} is "{ports[wrong[0]]}". Make it a whole number from 1 to 65535.')
+    lab, search = config.get("lab", {}), config.get("multicast", {})
+    peers = [LOOPBACK, *map(str.strip, lab.get("KnownPeers", "").strip("{}").split(","))]
+    if settings.scope == "machine":
+        search, ports["PortRange"] = MACHINE_SEARCH, str(max(int(ports["PortRange"]), MACHINE_PORT_RANGE))
+    else:
+        search = search if search.get("ResolveScope", "site") in NETWORK_SCOPES else {}
+        peers += settings.peers
+    return config | {
+        "ports": ports,
+        "multicast": search,
+        "lab": lab | {"KnownPeers": "{" + ", ".join(dict.fromkeys(filter(None, peers))) + "}"},
+        "tuning": config.get("tuning", {}) | {"ForceDefaultTimestamps": "0"},  # or a marker loses its flip's time
+        "log": {"level": "-1"},
+    }
+
+
+def as_text(config: Config) -> str:
+    return "".join(
+        f"[{section}]\n" + "".join(f"{name} = {value}\n" for name, value in values.items())
+        for section, values in config.items()
+    )
+
+
+class _Parser(configparser.RawConfigParser):
+    def optionxform(self, optionstr: str) -> str:
+        return optionstr  # to liblsl, case matters
+
+
+def _read(path: Path) -> Config:
+    """Refuse a file that liblsl would drop for its defaults, since other programs would then not share our settings."""
+    parser = _Parser(delimiters=["="])
+    try:
+        parser.read_file(map(str.strip, path.read_text(encoding="utf-8", errors="replace").splitlines()), str(path))
+    except configparser.Error as error:
+        raise InputError(
+            f"LSL cannot read its settings. {' '.join(error.message.split())}. Mend that line, and save the file as "
+            "plain text with no byte order mark (BOM)."
+        ) from None
+    config = {section: dict(parser[section]) for section in parser.sections()}
+    if empty := [name for values in config.values() for name, value in values.items() if not value]:
+        raise InputError(f"{path}: {empty[0]} has no value, so LSL cannot read the file. Delete that line.")
+    return config

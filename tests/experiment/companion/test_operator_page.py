@@ -1,0 +1,98 @@
+"""The operator's page in Chromium, beside a live session that meets one fault after another."""
+
+import re
+import socket
+from contextlib import contextmanager
+
+import psutil
+import pytest
+
+from study.sessions import find_session
+from tests.experiment import live
+
+SCREEN = {"width": 1280, "height": 600}  # what a browser leaves of 1280x720
+TIMING = {"word": 0.1, "isi": [0.1, 0.1]}
+
+
+def wait_for_banner(page, kind, words):
+    page.wait_for_selector(f"#banner.{kind}:has-text('{words}')")
+    assert words in page.title()
+    assert ("ALARM" in page.title()) == (kind == "alarm")
+    assert "EEG is being saved to" not in page.inner_text("body")
+
+
+def wait_until_all_is_well(page):
+    page.wait_for_selector("#banner", state="hidden")
+    page.wait_for_selector("#health .good:has-text('The EEG is being saved to recording-')")
+    assert "ALARM" not in page.title()
+
+
+def is_in_view(page, selector):
+    box = page.locator(selector).bounding_box()
+    return box["y"] >= 0 and box["y"] + box["height"] <= SCREEN["height"]
+
+
+def epochs_in_erp(page):
+    return sum(map(int, re.findall(r"\((\d+)\)", page.locator("#erp").text_content())))
+
+
+@contextmanager
+def frozen(process):
+    process.suspend()
+    try:
+        yield
+    finally:
+        process.resume()
+
+
+@pytest.mark.usefixtures("display")
+def test_page_raises_an_alarm_for_each_fault_and_none_for_a_normal_end(tmp_path, page):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    study = live.make_study(tmp_path, 130, timing=TIMING, lsl={"page_port": port}, simulation={"noise": 5})
+    requests, errors = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", errors.append)
+    page.set_viewport_size(SCREEN)
+    page.set_default_timeout(1000 * live.PATIENCE)
+
+    with live.running(study, "--simulate", "--plan", study / "plan.tsv") as run:
+        page.goto(address := run.page_address())
+        page.wait_for_selector("#erp:has-text('deviant')")
+        wait_until_all_is_well(page)
+        assert all(is_in_view(page, part) for part in ("#erp", "#health"))
+
+        with frozen(run.helper("amplifier")):
+            wait_for_banner(page, "alarm", "No usable EEG")
+            run.wait_for_record("screen", name="not_recording")
+        wait_until_all_is_well(page)
+
+        presenter = psutil.Process(run.process.pid)
+        (screen,) = (child for child in presenter.children(recursive=True) if child.name() == "Xvfb")
+        for process in (presenter, screen):  # with its screen frozen, the presenter's other threads go on
+            with frozen(process):
+                wait_for_banner(page, "alarm", "screen has frozen")
+            wait_until_all_is_well(page)
+
+        before = epochs_in_erp(page)
+        run.kill_presenter()
+    page.wait_for_selector("#banner.alarm:has-text('--resume')")
+    page.wait_for_function("() => /crashed|not answering/.test(document.title)")
+    assert not re.search("running|being saved", page.inner_text("#status") + page.inner_text("#health"))
+    page.mouse.wheel(0, 2000)
+    page.wait_for_function("() => scrollY > 200")
+    assert is_in_view(page, "#banner")
+
+    with live.running(study, "--simulate", "--resume") as run:
+        wait_until_all_is_well(page)
+        page.wait_for_selector("#health:has-text('38 channels at 256 Hz')")
+        assert epochs_in_erp(page) >= before > 0
+        run.finish()
+    page.wait_for_event("requestfailed")
+    wait_for_banner(page, "ended", "The session is complete")
+    text = page.inner_text("body")
+    for expected in ("Simulated data", "trial 130 of 130: complete", "95% interval", "no reason to stop"):
+        assert expected in text
+    assert page.locator("#beliefs rect").count() == len(find_session(study, "01", 1, "simulated").info.categories)
+    assert all(url.startswith(address) for url in requests)
+    assert not errors
