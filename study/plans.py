@@ -10,9 +10,9 @@ PLAN_COLUMNS = tuple(PLAN_TYPES)
 MAX_ISI = 60
 
 
-def read_plan(path: TableSource) -> pd.DataFrame:
+def read_plan(path: TableSource, language: str | None = None) -> pd.DataFrame:
     """Read and check a plan. A non-word has the category "", and no run or position. Other columns are kept."""
-    table = read_table(path, required=PLAN_COLUMNS)
+    table = read_table(path, required=PLAN_COLUMNS, language=language)
     plan = pd.DataFrame(
         {
             "trial": table.integers("trial", missing_ok=False),

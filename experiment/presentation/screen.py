@@ -1,33 +1,27 @@
 """The participant's PsychoPy window."""
 
 import math
-import os
 import sys
 import time
 from collections.abc import Callable, Iterable
-from types import MappingProxyType
 from typing import Any, Literal
 
+from PIL import Image
 from psychopy import logging, monitors, visual
-from psychopy.visual.textbox2 import allFonts
 from psychtoolbox import hid
 from pylsl import local_clock
 
 from experiment.equipment.displays import VIRTUAL_RATE, Refresh
-from study.errors import InputError, did_you_mean
+from stimuli.text.typesetting import Ink, Typesetter
+from study.errors import InputError
 from study.settings.session import DisplaySettings
 
 Scene = Literal["word", "fixation", "message"]
 BACKGROUND, INK = "#808080", "black"
 WARM_UP_FRAMES, MEASURED_FRAMES = 30, 120
 PATCH_CM = 2.0
-MESSAGE_LINES = 28  # how many fit on the screen
-
-
-class _PlainText(visual.TextBox2):
-    """TextBox2 works out the colours of its box three times a frame, which is most of its cost. Ours has no box."""
-
-    palette = MappingProxyType({"lineColor": None, "lineWidth": 0, "fillColor": None})
+MESSAGE_LINES = 28  # the screen's height over the size of a message's font
+SMALLEST_PIXELS = 8
 
 
 class Screen:
@@ -37,20 +31,19 @@ class Screen:
     those of a `rehearsal`, which runs in a small window.
     """
 
-    def __init__(self, settings: DisplaySettings, *, rehearsal: bool = False) -> None:
+    def __init__(self, settings: DisplaySettings, *, language: str | None = None, rehearsal: bool = False) -> None:
         logging.console.setLevel(logging.ERROR)
         self.virtual = sys.platform == "linux" and "Xvfb keyboard" in hid.get_keyboard_indices()[1]
         self.paced = self.virtual or rehearsal
         self.period = 1 / VIRTUAL_RATE
         self.late_frames = 0
         self._settings = settings
-        _require_font(settings.font)
+        self.typesetter = Typesetter(settings.font, language)
         self.window = _open_window(settings, fullscreen=not rehearsal)
-        width, height = self.size = tuple(int(pixels) for pixels in self.window.clientSize)
+        width, _ = self.size = tuple(int(pixels) for pixels in self.window.clientSize)
         self._pixels_per_cm = width / settings.width_cm
         self.text_pixels = max(round(self._pixels(settings.text_height_deg)), 1)
-        self._word = self._text_box(self.text_pixels, 100 * width)  # so wide that nothing wraps
-        self._message = self._text_box(height // MESSAGE_LINES, 0.8 * width)
+        self._word, self._message = self._image(), self._image()
         arm, stroke = max(self.text_pixels // 2, 6), max(self.text_pixels // 16, 2)
         self._scenes: dict[Scene, list[Any]] = {
             "word": [self._word, *self._patch("white")],
@@ -61,10 +54,14 @@ class Screen:
         self._grid_start = self.last_flip = local_clock()
 
     def set_word(self, text: str) -> None:
-        self._word.text = text
+        self._write(self._word, self.typesetter.ink(text, self.text_pixels))
 
     def set_message(self, text: str) -> None:
-        self._message.text = text
+        """Set a message, in smaller letters if it would not fit on the screen."""
+        (width, height), pixels = self.size, self.size[1] // MESSAGE_LINES
+        while len(ink := self.typesetter.ink(text, pixels, 0.8 * width)) > height and pixels > SMALLEST_PIXELS:
+            pixels = int(0.85 * pixels)
+        self._write(self._message, ink)
         self._showing = None
 
     def flip(self, scene: Scene, on_flip: Callable[[float], object] | None = None) -> float:
@@ -95,18 +92,18 @@ class Screen:
         return refresh
 
     def warm_up(self, characters: str) -> None:
-        """Render each character once, unseen, since the first time is slow."""
-        self.set_word(characters)
+        """Draw each character once, unseen, since the first time is slow."""
+        for character in characters:
+            self.set_word(character)
         self.draw("word")
         self.window.clearBuffer()
 
     def missing_glyphs(self, characters: Iterable[str]) -> list[str]:
-        face = self._word.glFont.face
-        return [character for character in characters if not character.isspace() and not face.get_char_index(character)]
+        return self.typesetter.missing("\n".join(characters), borrow_letters=True)
 
     def width_of(self, text: str) -> float:
         """Return a text's width in pixels."""
-        return float(sum(self._word.glFont[character].advance[0] for character in text))
+        return self.text_pixels * self.typesetter.width(text)
 
     def degrees(self, pixels: float) -> float:
         return math.degrees(2 * math.atan(pixels / self._pixels_per_cm / 2 / self._settings.distance_cm))
@@ -124,18 +121,13 @@ class Screen:
     def _pixels(self, degrees: float) -> float:
         return 2 * self._settings.distance_cm * math.tan(math.radians(degrees) / 2) * self._pixels_per_cm
 
-    def _text_box(self, letter_height: int, width: float) -> Any:
-        return _PlainText(
-            self.window,
-            "",
-            font=self._settings.font,
-            letterHeight=letter_height,
-            size=(width, self.size[1]),
-            color=INK,
-            alignment="center",
-            formattingSyntax="raw",
-            autoLog=False,
-        )
+    def _image(self) -> Any:
+        return visual.ImageStim(self.window, interpolate=False, autoLog=False)
+
+    def _write(self, image: Any, ink: Ink) -> None:
+        picture = Image.new("RGBA", ink.shape[::-1], INK)
+        picture.putalpha(Image.fromarray(ink))
+        image.image, image.size = picture, picture.size
 
     def _bar(self, size: tuple[float, float], colour: str, position: tuple[float, float] = (0, 0)) -> Any:
         return visual.Rect(self.window, size=size, pos=position, fillColor=colour, lineColor=None, autoLog=False)
@@ -145,12 +137,6 @@ class Screen:
             return []
         side = PATCH_CM * self._pixels_per_cm
         return [self._bar((side, side), colour, ((side - self.size[0]) / 2, (self.size[1] - side) / 2))]
-
-
-def _require_font(name: str) -> None:
-    if not allFonts.getFontsMatching(name, fallback=False):
-        hint = did_you_mean(name, map(os.fsdecode, allFonts.getFontFamilyNames()))
-        raise InputError(f'display.font "{name}" is not on this computer.{hint} Install it, or use Noto Sans.')
 
 
 def _open_window(settings: DisplaySettings, *, fullscreen: bool) -> Any:

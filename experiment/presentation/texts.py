@@ -1,7 +1,9 @@
 """What the participant reads between trials."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
-from string import Template
+from string import Template, digits
 
 from study.formats.yaml_files import Section, read_yaml
 from study.settings import Settings
@@ -23,6 +25,13 @@ class Texts(Section):
     paused: str
     waiting: str
     finished: str
+    quit: str = ""
+    """Left out of a lab's own texts, it is ours."""
+
+    def as_shown(self, keys: Iterable[str]) -> str:
+        """Return all that the screens can show, without the names of the values."""
+        texts = (re.sub(Template.pattern, "", text) for text in self.model_dump().values())
+        return "\n".join([*texts, digits, *map(str.upper, keys)])
 
 
 def has_texts(settings: Settings) -> bool:
@@ -32,9 +41,11 @@ def has_texts(settings: Settings) -> bool:
 
 def load_texts(study: Path, settings: Settings) -> Texts:
     """Return the study's own texts, or else ours in its language, or else in English."""
-    if settings.display.texts:
-        return read_yaml(study / settings.display.texts, Texts)
-    return read_yaml(_shipped(settings) if has_texts(settings) else SHIPPED / "en.yaml", Texts)
+    ours = read_yaml(_shipped(settings) if _shipped(settings).is_file() else SHIPPED / "en.yaml", Texts)
+    if not settings.display.texts:
+        return ours
+    own = read_yaml(study / settings.display.texts, Texts, language=settings.stimuli.language)
+    return own.model_copy(update={"quit": own.quit or ours.quit})
 
 
 def fill(text: str, **values: object) -> str:

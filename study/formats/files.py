@@ -16,10 +16,35 @@ import charset_normalizer
 from study.errors import InputError
 
 MAX_TEXT_BYTES = 2**30
+CODE_PAGES = {
+    "cp1250": "bs cs hr hu pl ro sh sk sl sq sr-latn",
+    "cp1251": "be bg kk ky mk mn ru sr tt uk",
+    "cp1253": "el",
+    "cp1254": "az tr uz",
+    "cp1255": "he yi",
+    "cp1256": "ar fa ur",
+    "cp1257": "et lt lv",
+    "cp1258": "vi",
+    "cp874": "th",
+    "cp932": "ja",
+    "cp949": "ko",
+    "cp950": "yue zh-hant zh-hk zh-mo zh-tw",
+    "gbk": "zh",
+}
 
 
-def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
-    """Return a user's text file, gzipped or not, in NFC and with plain newlines."""
+def code_page(language: str | None) -> str:
+    """Return the encoding other than Unicode in which Windows saves a language."""
+    code = (language or "").lower().replace("_", "-")
+    names = [code, "-".join(code.split("-")[:2]), code.split("-")[0]]
+    return next((page for name in names for page, codes in CODE_PAGES.items() if name in codes.split()), "cp1252")
+
+
+def read_text(path: Path, *, language: str | None = None, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    """Return a user's text file, gzipped or not, in NFC and with plain newlines.
+
+    Code pages cannot be told apart in a list of words, so the study's `language` says which one may apply.
+    """
     try:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
             data = file.read(max_bytes + 1) if path.stat().st_size <= max_bytes else None
@@ -30,7 +55,9 @@ def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
     if data is None or len(data) > max_bytes:
         raise InputError(f"{path} is larger than the limit of {max_bytes >> 20} MB. Split it.")
     # A list of rare words looks like noise, so no decoding is turned down for looking odd.
-    text = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    text = charset_normalizer.from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", code_page(language)], threshold=1
+    ).best()
     if text is None:
         raise InputError(f"{path} is not a text file. Save it as UTF-8 text.")
     return unicodedata.normalize("NFC", str(text)).replace("\r\n", "\n").replace("\r", "\n")

@@ -120,8 +120,6 @@ class Table:
         whole = (int(value) if isinstance(value, float) and value.is_integer() else value for value in values.tolist())
         return codes, [*(ADDED_ON_WRITING.sub("", str(value).strip()) for value in whole), ""]
 
-    _labels = labels
-
     def _parse_numbers(self, column: str) -> NDArray[np.float64]:
         try:
             return self.cells[column].to_numpy(dtype=object).astype(np.float64)
@@ -146,6 +144,7 @@ def read_table(
     optional: Collection[str] = (),
     columns: Mapping[str, str] | None = None,
     as_text: Collection[str] | Callable[[str], bool] | None = None,
+    language: str | None = None,
 ) -> Table:
     """Read a data frame, or a file whatever its separator, encoding, title rows and empty rows.
 
@@ -173,7 +172,8 @@ def read_table(
         names = names_of(header, FRAME_NAME)
         return Table(FRAME_NAME, frame.set_axis(names, axis=1), ",", dict(zip(names, header, strict=True)))
     path = Path(source)
-    text = sheet_as_text(path, needed, optional) if path.suffix.lower() in {".xlsx", ".xlsm"} else read_text(path)
+    is_workbook = path.suffix.lower() in {".xlsx", ".xlsm"}
+    text = sheet_as_text(path, needed, optional) if is_workbook else read_text(path, language=language)
     separator, header, row, lines = find_header(path, text, needed)
     names = names_of(header, f"{path}, row {row}")
     body = "".join(text.split("\n", lines)[lines:])

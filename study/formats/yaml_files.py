@@ -43,13 +43,13 @@ class Section(BaseModel):
 S = TypeVar("S", bound=Section)
 
 
-def read_yaml(path: Path, description: type[S]) -> S:
+def read_yaml(path: Path, description: type[S], *, language: str | None = None) -> S:
     """Read a YAML file into `description`.
 
     Values stay text until their field gives them a type, so subject `010` and the word `no` survive.
     """
     lines: dict[Place, int] = {}
-    text = read_text(path, max_bytes=MAX_BYTES).replace(":\u00a0", ": ")  # as pasted from a web page
+    text = read_text(path, language=language, max_bytes=MAX_BYTES).replace(":\u00a0", ": ")  # as pasted from a web page
     if text.count(",") > MAX_VALUES:  # before the slow parser starts
         raise InputError(f"{path} has over {MAX_VALUES:,} values. Shorten it.")
     try:

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import Field, ValidationError
 
 from study.errors import InputError, option
+from study.formats.files import code_page
 from study.formats.yaml_files import Section, read_yaml
 from study.settings.analysis import AnalysisSettings, TableSettings
 from study.settings.design import DesignSettings, StimuliSettings
@@ -51,7 +52,7 @@ def load_settings(study: str | Path) -> Settings:
         raise InputError(
             f"{study} is not a study: it has no {CONFIG_NAME}. Check the path, or make one with `n400lab init`."
         )
-    return read_yaml(study / CONFIG_NAME, Settings)
+    return _read(study / CONFIG_NAME)
 
 
 def read_settings(source: str | Path | None) -> tuple[Settings, Path]:
@@ -59,7 +60,14 @@ def read_settings(source: str | Path | None) -> tuple[Settings, Path]:
     if source is None:
         return Settings(), Path()
     path = Path(source)
-    return (load_settings(path), path) if path.is_dir() else (read_yaml(path, Settings), path.parent)
+    return (load_settings(path), path) if path.is_dir() else (_read(path), path.parent)
+
+
+def _read(path: Path) -> Settings:
+    """The file names the language, and with that the code page in which Windows may have saved it."""
+    settings = read_yaml(path, Settings)
+    language = settings.stimuli.language
+    return settings if code_page(language) == code_page(None) else read_yaml(path, Settings, language=language)
 
 
 def with_options(settings: Settings, section: str, **options: object) -> Settings:

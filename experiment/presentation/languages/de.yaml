@@ -40,3 +40,8 @@ paused: |
   Weiter geht es mit der Leertaste.
 waiting: Einen Moment, bitte.
 finished: Das war das letzte Wort. Vielen Dank!
+quit: |
+  Sitzung beenden? Sie kann später fortgesetzt werden.
+
+  Eingabetaste: beenden
+  Leertaste: weiter

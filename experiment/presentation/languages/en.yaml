@@ -42,3 +42,8 @@ paused: |
   Press the space bar to go on.
 waiting: One moment, please.
 finished: That was the last word. Thank you!
+quit: |
+  Quit the session? It can be resumed later.
+
+  Enter: quit
+  Space bar: go on

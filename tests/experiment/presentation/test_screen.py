@@ -19,6 +19,8 @@ from experiment.presentation.screen import Screen
 from experiment.presentation.texts import load_texts
 from study.errors import InputError
 from study.settings import Settings
+from tests.stimuli.text.scripts import WORDS, likeness, typesetter_for
+from tests.support import ROOT
 
 def refusal(check, *arguments):
     try:
@@ -65,6 +67,34 @@ screen.flip = lambda scene: screen.__dict__.update(last_flip=screen.last_flip + 
 found["unsynced"] = refusal(preflight.check_refresh, screen)
 print(json.dumps(found))
 """
+
+
+SCRIPTS = """
+import sys
+import numpy as np
+from experiment.presentation.screen import Screen
+from stimuli.text.typesetting import Typesetter
+from study.settings import Settings
+from tests.stimuli.text.scripts import WORDS
+
+screen, shots = Screen(Settings(display={"text_height_deg": 4}).display, rehearsal=True), []
+for family, text in WORDS:
+    screen.typesetter = Typesetter(family)
+    screen.set_word(text)
+    screen.draw("word")
+    shots.append(np.array(screen.window.getMovieFrame("back").convert("L")))
+    screen.window.clearBuffer()
+np.savez(sys.argv[1], shots=shots, pixels=screen.text_pixels)
+"""
+
+
+def test_the_window_shows_each_script_as_it_was_set(display, tmp_path):
+    typesetters = [typesetter_for(family) for family, _ in WORDS]
+    environment = os.environ | {"DISPLAY": display}
+    subprocess.run([sys.executable, "-c", SCRIPTS, tmp_path / "shots.npz"], env=environment, cwd=ROOT, check=True)
+    with np.load(tmp_path / "shots.npz") as saved:
+        for typesetter, (_, text), shot in zip(typesetters, WORDS, saved["shots"], strict=True):
+            assert likeness(shot[0, 0] - shot.astype(float), typesetter.ink(text, int(saved["pixels"]))) > 0.999
 
 
 def test_window_shows_and_refuses_what_it_should_and_its_memory_stays_flat(display):

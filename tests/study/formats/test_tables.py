@@ -105,7 +105,7 @@ def test_workbook_gives_the_sheet_with_our_columns_and_names_a_failed_formula(tm
 def test_labels_that_could_be_one_or_two_are_refused(tmp_path, twin):
     (tmp_path / "t.csv").write_text(f"subject\nP1\n{twin}\n", encoding="utf-8")
     with pytest.raises(InputError, match=r"row 3: .* differs only in case or typing"):
-        read_table(tmp_path / "t.csv").label_codes("subject")
+        read_table(tmp_path / "t.csv").refuse_two_spellings("subject")
 
 
 def test_stray_cell_in_a_workbooks_far_corner_plays_no_part(tmp_path):
@@ -122,3 +122,21 @@ def test_last_word_is_kept_even_if_it_is_mean_and_of_the_mean_length(tmp_path):
 
 def test_words_that_differ_in_a_sharp_s_are_not_one_spelling():
     assert plain_spelling("Maße.") == plain_spelling("maße") != plain_spelling("Masse")
+
+
+@pytest.mark.parametrize(
+    ("language", "page", "words"),
+    [
+        ("tr", "cp1254", ["baykuş", "bıçak"]),
+        ("pl", "cp1250", ["żółw", "łyżka"]),
+        ("ru", "cp1251", ["сова", "нож"]),
+        ("he", "cp1255", ["ינשוף", "סכין"]),
+        ("zh-TW", "cp950", ["貓頭鷹", "刀"]),
+        ("ja", "cp932", ["ふくろう", "包丁"]),
+        ("de", "cp1252", ["Möwe", "Spieß"]),
+    ],
+)
+def test_the_language_says_which_code_page_a_file_may_be_in(tmp_path, language, page, words):
+    for encoding in (page, "utf-8", "utf-8-sig", "utf-16"):
+        (tmp_path / "t.csv").write_text("\n".join(["word", *words]), encoding=encoding)
+        assert read_table(tmp_path / "t.csv", language=language).text("word").tolist() == words, encoding
