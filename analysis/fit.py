@@ -88,8 +88,9 @@ def compare_fits(first: ModelFit, second: ModelFit, *more: ModelFit) -> pd.DataF
 
 def _variance_components(solution: Solution) -> Iterator[VarianceComponent]:
     design = solution.design
-    for term, names, covariance in zip(design.terms, design.term_names, solution.term_covariances, strict=True):
-        levels, sd = int(term.groups.max()) + 1, np.sqrt(covariance.diagonal()).tolist()
+    terms = zip(design.terms, design.term_names, design.levels, solution.term_covariances, strict=True)
+    for term, names, levels, covariance in terms:
+        sd = np.sqrt(covariance.diagonal()).tolist()
         for i, name in enumerate(names):
             correlations = [float(covariance[i, j]) / sd[i] / sd[j] if sd[i] * sd[j] else None for j in range(i)]
             yield VarianceComponent(term.name, levels, name, sd[i] * solution.sigma, correlations)

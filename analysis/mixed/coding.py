@@ -31,10 +31,10 @@ class Codes:
     def describe(self, factor: str, levels: list[str]) -> str:
         """Return what a reader needs to know of the codes."""
         if self.scheme == "treatment":
-            return f'treatment coding, with "{levels[self.values.sum(axis=1).argmin()]}" as the reference'
+            return f'treatment coding, with "{levels[0]}" as the reference'
         if self.scheme == "sum":
-            pairs = zip(self.names, self.values.argmax(axis=0), strict=True)
-            return "sum coding, where " + first_few(f'{factor}{name} is "{levels[place]}"' for name, place in pairs)
+            pairs = zip(self.names, levels[:-1], strict=True)
+            return "sum coding, where " + first_few(f'{factor}{name} is "{level}"' for name, level in pairs)
         if self.scheme != "own":
             return f"{self.scheme} coding, in the order {first_few(levels)}"
         each = (first_few(f"{code:g}" for code in column) for column in self.values.T)
@@ -57,13 +57,21 @@ class ModelMatrix:
         return ModelMatrix(self.values[:, kept], [self.names[i] for i in places], [self.terms[i] for i in places])
 
 
-def factor_codes(name: str, factor: Labels, coding: Coding | None = None, reference: object = None) -> Codes:
-    """Return a factor's codes. `reference` is the level that has no column in treatment or sum coding."""
+def with_reference(name: str, factor: Labels, coding: Coding | None, reference: object) -> Labels:
+    """Return a factor with a level moved to where it gets no column: first, or last in sum coding."""
+    if coding not in (None, "treatment", "sum"):
+        raise InputError(f'"{name}" can have a {option("reference")} only in treatment or sum coding. Leave it out.')
+    order = list(range(len(factor.levels)))
+    moved = order.pop(_place(name, factor.levels, reference))
+    order = [*order, moved] if coding == "sum" else [moved, *order]
+    return Labels(np.argsort(order)[factor.codes], [factor.levels[place] for place in order])
+
+
+def factor_codes(name: str, factor: Labels, coding: Coding | None) -> Codes:
+    """Return a factor's codes; by default R's, which are polynomial for an ordered factor."""
     levels, count = factor.levels, len(factor.levels)
     if coding is None:
-        coding = "polynomial" if factor.ordered and reference is None else "treatment"
-    if reference is not None and coding not in ("treatment", "sum"):
-        raise InputError(f'"{name}" can have a {option("reference")} only in treatment or sum coding. Leave it out.')
+        coding = "polynomial" if factor.ordered else "treatment"
     if not isinstance(coding, str):
         return _own_codes(name, levels, coding)
     numbered = [str(number) for number in range(1, count)]
@@ -72,14 +80,11 @@ def factor_codes(name: str, factor: Labels, coding: Coding | None = None, refere
     if coding == "polynomial":
         names = [".L", ".Q", ".C", *(f"^{number}" for number in numbered[3:])]
         return Codes(orthogonal_polynomials(np.arange(count, dtype=float), count - 1), names[: count - 1], coding)
-    if coding not in ("treatment", "sum"):
-        raise InputError(f'"{coding}" is no {option("coding")}. Use treatment, sum, helmert or polynomial.')
-    base = (count - 1) * (coding == "sum") if reference is None else _place(name, levels, reference)
-    values = np.delete(np.eye(count), base, axis=1)
     if coding == "treatment":
-        return Codes(values, levels[:base] + levels[base + 1 :], coding)
-    values[base] = -1
-    return Codes(values, numbered, coding)
+        return Codes(np.eye(count)[:, 1:], levels[1:], coding)
+    if coding == "sum":
+        return Codes(np.vstack([np.eye(count - 1), -np.ones(count - 1)]), numbered, coding)
+    raise InputError(f'"{coding}" is no {option("coding")}. Use treatment, sum, helmert or polynomial.')
 
 
 def model_matrix(

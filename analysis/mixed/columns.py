@@ -15,7 +15,7 @@ from study.formats.tables import FRAME_NAME, MISSING_NUMBERS, Table, two_spellin
 from study.reporting import note
 
 MISSING_LABELS = ("", "NA", "#N/A")  # "none" and "null" are words
-TRUTHS = dict.fromkeys(["TRUE", "True", "true", "T"], "TRUE") | dict.fromkeys(["FALSE", "False", "false", "F"], "FALSE")
+TRUTHS = {"TRUE": "TRUE", "T": "TRUE", "FALSE": "FALSE", "F": "FALSE"}
 SIGNS = "\t _-–—,;:!?.'‘’\"“”()[]{}@*/\\&#%`^+<=>|~$"  # in the order of the Unicode Collation Algorithm
 SPELLED_OUT = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o\u0338", "ł": "l\u0335", "đ": "d\u0335"})
 ACCENTS = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u0327\u0328\u0304"
@@ -46,8 +46,8 @@ def read_numbers(table: Table, column: str) -> Floats:
     values = table.cells[column].to_numpy()
     if values.dtype == float and not np.isinf(values).any():
         return values.copy()  # the user may change the data frame later
-    if values.dtype == object and set(table.labels(column)[1]) <= {*TRUTHS, *MISSING_LABELS}:
-        return table.text(column).map(TRUTHS).map({"TRUE": 1, "FALSE": 0}).to_numpy(dtype=float)
+    if values.dtype == object and {*map(str.upper, table.labels(column)[1])} <= {*TRUTHS, *MISSING_LABELS}:
+        return table.text(column).str.upper().map(TRUTHS).map({"TRUE": 1, "FALSE": 0}).to_numpy(dtype=float)
     return table.numbers(column)
 
 
@@ -80,10 +80,10 @@ def read_factor(table: Table, column: str) -> Labels:
         levels = [_level_text(level) for level in cells.cat.categories.tolist()]
         return Labels(cells.cat.codes.to_numpy(np.intp), levels, bool(cells.cat.ordered))
     codes, labels = _read_labels(table, column)
-    present = {label for label in labels if label}
-    is_typed_text = table.path == FRAME_NAME and pd.api.types.infer_dtype(cells) == "string"
-    if present <= TRUTHS.keys() and not is_typed_text:
-        return _factor(codes, [TRUTHS.get(label, "") for label in labels], ["FALSE", "TRUE"])
+    present, held = {label for label in labels if label}, pd.api.types.infer_dtype(cells)
+    is_typed_text = table.path == FRAME_NAME and held == "string"
+    if held == "boolean" or (present <= TRUTHS.keys() and not is_typed_text):
+        return _factor(codes, [TRUTHS.get(label.upper(), "") for label in labels], ["FALSE", "TRUE"])
     numbers = {label: _number(label) for label in present}
     if is_typed_text or not np.isfinite(list(numbers.values())).all():
         return _factor(codes, labels, sorted(present, key=alphabetical))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.linalg.lapack import dgeqrf
 
-from analysis.mixed.coding import INTERCEPT, Codes, Coding, ModelMatrix, factor_codes, model_matrix
+from analysis.mixed.coding import INTERCEPT, Codes, Coding, ModelMatrix, factor_codes, model_matrix, with_reference
 from analysis.mixed.columns import Labels, read_factor, read_groups
 from analysis.mixed.effects import RandomTerm, Rows
 from analysis.mixed.expressions import ExpressionError, Node, parse
@@ -48,6 +49,8 @@ class Design:
     """The columns of interactions that follow from those before them, and are left out as in lme4."""
     terms: list[RandomTerm]
     term_names: list[list[str]]
+    levels: list[int]
+    """How many groups each term has. They are numbered from 0."""
     variables: dict[Node, Variable]
     codes: dict[Node, Codes]
     groups: dict[Node, Labels]
@@ -114,8 +117,9 @@ def read_design(
         matrix=matrix,
         triangle=triangle,
         dropped=dropped,
-        terms=[term for term, _ in random],
-        term_names=[names for _, names in random],
+        terms=[term for term, _, _ in random],
+        term_names=[names for _, names, _ in random],
+        levels=[levels for _, _, levels in random],
         variables=variables,
         codes=codes,
         groups=groups,
@@ -157,7 +161,11 @@ def _open(
             return Table(FRAME_NAME, source, ",", dict(zip(header, header, strict=True))), named
     labels += [node for node in nodes if _factor_column(node, coded) or is_condition(node)]
     as_text = [column for node in labels for column in columns_in(node)]
-    return read_table(source, required=named, optional=["rejected"], columns=columns, as_text=as_text), named
+    read = partial(read_table, source, required=named, optional=["rejected"], columns=columns)
+    table = read(as_text=as_text)
+    # pandas takes True and TRUE for the same, but an effect's name keeps the file's spelling.
+    truths = [column for column in named if pd.api.types.infer_dtype(table.cells[column]) == "boolean"]
+    return read(as_text=as_text + truths) if truths else table, named
 
 
 def _selected(table: Table, condition: Node | None, *, keep_rejected: bool) -> tuple[Rows, int]:
@@ -238,6 +246,7 @@ def _factor_column(node: Node, coded: set[str]) -> bool:
 def _codes(
     variables: dict[Node, Variable], coding: Mapping[str, Coding], reference: Mapping[str, Any]
 ) -> dict[Node, Codes]:
+    """Return each factor's codes, and put its levels in `variables` in the order that its reference needs."""
     codes, names = {}, []
     for node, factor in variables.items():
         if isinstance(factor, Labels):
@@ -247,7 +256,9 @@ def _codes(
                 raise InputError(f'"{name}" has only one level in the rows that are used. Leave it out.')
             if len(factor.levels) > MAX_FIXED_EFFECTS:
                 raise ExpressionError(f"{name} would need over {MAX_FIXED_EFFECTS} columns, one for each of its labels")
-            codes[node] = factor_codes(name, factor, coding.get(name), reference.get(name))
+            if name in reference:
+                variables[node] = factor = with_reference(name, factor, coding.get(name), reference[name])
+            codes[node] = factor_codes(name, factor, coding.get(name))
             names.append(name)
     for keyword, given in [("coding", coding), ("reference", reference)]:
         for name in given.keys() - names:
@@ -283,7 +294,7 @@ def _estimable(matrix: ModelMatrix, factors: Mapping[Node, Codes]) -> tuple[Mode
 
 def _random_term(
     part: RandomPart, variables: dict[Node, Variable], codes: dict[Node, Codes], groups: dict[Node, Labels]
-) -> tuple[RandomTerm, list[str]]:
+) -> tuple[RandomTerm, list[str], int]:
     name, (first, *others) = term_name(part.groups), (groups[node] for node in part.groups)
     members, levels = first.codes, len(first.levels)
     for other in others:
@@ -300,4 +311,4 @@ def _random_term(
             f'"{name}" has {levels * len(names):,} random effects for {n:,} rows, so they cannot be told '
             "from the noise. Leave out this random term or its slopes."
         )
-    return RandomTerm(name, members, covariates), names
+    return RandomTerm(name, members, covariates), names, levels

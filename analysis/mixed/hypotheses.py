@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from analysis.mixed.coding import Codes, ModelMatrix, factor_codes, model_matrix, without_margin
+from analysis.mixed.coding import ModelMatrix, factor_codes, model_matrix, without_margin
 from analysis.mixed.columns import Labels
 from analysis.mixed.design import MAX_FIXED_EFFECTS, Design, independent_columns
 from analysis.mixed.expressions import ExpressionError, Node, parse
@@ -26,9 +26,11 @@ def type_three(design: Design) -> dict[str, Floats]:
     if len(effects.terms) == 1:  # lmerTest takes the sequential hypothesis here: the same F, but another df
         own = [bool(term) for term in design.matrix.terms]
         return {term_name(effects.terms[0]): (design.triangle / design.triangle.diagonal()[:, None])[own]}
-    if not any(node in design.codes for term in effects.terms for node in term):
+    coded = [(term, design.codes[node]) for term in effects.terms for node in term if node in design.codes]
+    if all(len(term) == 1 and codes.scheme == "treatment" for term, codes in coded):  # no term contains another
         return {term_name(term): np.eye(len(design.triangle))[_own(design.matrix, term)] for term in effects.terms}
-    codes = {node: _treatment(design, node) for node in design.codes}
+    factors = {node: factor for node, factor in design.variables.items() if isinstance(factor, Labels)}
+    codes = {node: factor_codes(node.text, factor, "treatment") for node, factor in factors.items()}
     treated = model_matrix(effects, design.variables, codes, n, MAX_FIXED_EFFECTS)
     treated = treated.only(independent_columns(treated.values)[0])
     basis, triangle = np.linalg.qr(treated.values)
@@ -70,13 +72,6 @@ def contrast_weights(contrast: str | Mapping[str, float], names: list[str]) -> F
 
 def _own(matrix: ModelMatrix, term: Term) -> np.ndarray:
     return np.array([other == term for other in matrix.terms])
-
-
-def _treatment(design: Design, node: Node) -> Codes:
-    """Return a factor's treatment codes, with the reference that was chosen for them."""
-    factor, codes = design.variables[node], design.codes[node]
-    assert isinstance(factor, Labels)
-    return codes if codes.scheme == "treatment" else factor_codes(node.text, factor, "treatment")
 
 
 def _expressed(columns: Floats, basis: Floats, triangle: Floats) -> Floats:

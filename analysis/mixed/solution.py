@@ -13,7 +13,7 @@ from analysis.mixed.design import Design
 from analysis.mixed.effects import RandomEffects
 from analysis.mixed.fits import SINGULAR_THETA, find_minima, is_singular, satterthwaite, two_sided_p
 from analysis.mixed.moments import Moments
-from analysis.mixed.one_intercept import fit_one_intercept
+from analysis.mixed.small import fit_small
 from study.arrays import Floats
 from study.errors import InputError
 
@@ -100,12 +100,11 @@ class Solution:
     def _minimum(self, data: Floats, reml: bool) -> Point:
         """Search, and set `converged`, `singular` and `term_covariances`, which are in units of sigma²."""
         terms = self.design.terms
-        if len(terms) == 1 and terms[0].covariates is None:
-            point = fit_one_intercept(terms[0].groups, data, self._nu, reml=reml)
-            if point is not None:
-                self.converged, self.singular = True, bool(point.theta[0, 0] < SINGULAR_THETA)
-                self.term_covariances = [point.theta**2]
-                return point
+        order = sorted(range(len(terms)), key=lambda i: -self.design.levels[i])  # that of RandomEffects
+        if point := fit_small([terms[i] for i in order], data, self._nu, reml=reml):
+            self.converged, self.singular = True, min(point.theta[0].tolist()) < SINGULAR_THETA
+            self.term_covariances = [point.theta[:, order.index(i), None] ** 2 for i in range(len(terms))]
+            return point
         point, converged = find_minima(self.random, Moments.of(self.random, data[:-1].T, data[-1]), reml=reml)
         self.converged, self.singular = bool(converged[0]), bool(is_singular(self.random, point.theta)[0])
         remaining, self.term_covariances = self.random.covariances(point.theta[0]), []
