@@ -64,11 +64,14 @@ display:
   texts: null
   # Whether a square in the top left corner turns white with each word, for a photodiode.
   photodiode: false
-  # The photodiode's channel in the EEG stream. If it is named, each session measures its own `lag`.
+  # The photodiode's channel in the EEG stream. If it is named, each session measures its own `lsl_lag`.
   photodiode_channel: null
-  # The seconds from a marker to light on the screen. A session keeps its own, and the analysis applies
+  # The seconds from a trigger to light on the screen. A session keeps its own, and the analysis applies
   # it.
   lag: 0.0
+  # The seconds from an LSL marker to light in the EEG stream, as `check` measures it. There it replaces
+  # `lag`.
+  lsl_lag: null
 
 # The participant's answer to a non-word.
 response:
@@ -136,7 +139,7 @@ recording:
   # The electrode that the amplifier measured against, if it is missing from the recording or is all
   # zeros.
   online_reference: null
-  # By how many seconds an LSL stream's time stamps may step back, or lie in the future, before they are
+  # By how many seconds an LSL stream's time stamps may be off, as by stepping back, before they are
   # doubted.
   max_jitter: 0.01
   # For recordings with no log: the category that each trigger stands for, such as {1: bird, 2: tool, 9:

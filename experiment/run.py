@@ -30,8 +30,16 @@ from study.reporting import note
 from study.sessions import Mode, Session, create_session, find_session, list_sessions, require_new, subject_label
 from study.settings import Settings, load_settings
 from study.settings.session import TriggerSettings
+from study.setups import LATEST, SETUP_FIELDS, store_setup
+from study.usable_eeg import listed_as_bad
 
 HANDS = ("left", "right")
+AMPLIFIER_KEYS = {
+    "recording": (*SETUP_FIELDS, "max_jitter"),
+    "preprocessing": ("reference", "eog", "reference_eog", "ignore", "bad_channels", "min_range"),
+    "analysis": ("roi",),
+    "display": ("photodiode", "photodiode_channel", "lsl_lag"),
+}
 
 
 def run_session(
@@ -71,14 +79,14 @@ def run_session(
         names = sorted(set(trials.category[trials.kind == "word"]))
     hand = _next_hand(study, subject, mode)
     details = {"response_hand": hand, "response_key": settings.response.keys[HANDS.index(hand)], "pilot": pilot}
-    preflight = Preflight(settings)
+    preflight = Preflight(settings, listed_as_bad(settings.preprocessing, subject_label(subject), session))
     with ExitStack() as lock, open_setup(study, preflight, trials, names, simulate=simulate) as setup:
         made = create_session(
             study,
             subject,
             session,
             mode,
-            settings=preflight.settings,
+            settings=settings,
             plan=trials,
             seed=seed,
             categories=names,
@@ -95,10 +103,11 @@ def _resume(study: Path, session: Session, current: Settings) -> Summary:
         shown = [(record["trial"], record["text"]) for record in records if record["type"] == "stimulus"]
         if shown != list(zip(plan.trial, plan.text, strict=True))[: len(shown)]:
             raise InputError(f"{session.folder}: plan.tsv is not the plan in the log. Restore both from a backup.")
+        info, simulate = session.info, session.info.mode == "simulated"
+        settings = _with_equipment(session.settings(), current, simulate=simulate)
         if records and records[-1].get("reason") == "completed":
-            return summarise(session)
-        preflight = Preflight(_with_equipment(session.settings(), current))
-        simulate = session.info.mode == "simulated"
+            return summarise(session, settings)
+        preflight = Preflight(settings, listed_as_bad(settings.preprocessing, info.subject, info.session))
         with open_setup(study, preflight, plan, session.info.categories, done=len(shown), simulate=simulate) as setup:
             return _play(study, session, preflight, setup)
 
@@ -106,7 +115,9 @@ def _resume(study: Path, session: Session, current: Settings) -> Summary:
 def _play(study: Path, session: Session, preflight: Preflight, setup: Setup) -> Summary:
     """Play the rest of a session, and wind everything up however that ends."""
     note("\n".join(preflight.findings))
-    settings, earlier = _with_equipment(session.settings(), preflight.settings), session.records()
+    settings, earlier = preflight.settings, session.records()
+    if settings.recording.source == "external":
+        store_setup(session, LATEST, settings.recording)
     task = _task(study, session, settings, setup)
     progress = Progress(task.plan, task.word_seconds)
     for record in earlier:
@@ -132,7 +143,7 @@ def _play(study: Path, session: Session, preflight: Preflight, setup: Setup) -> 
         raise InputError(
             f"{error} The session stopped after trial {progress.trial}; go on with {option('resume', True)}."
         ) from None
-    return summarise(session)
+    return summarise(session, settings)
 
 
 def _task(study: Path, session: Session, settings: Settings, setup: Setup) -> Task:
@@ -181,17 +192,13 @@ def _for_mode(settings: Settings, *, simulate: bool, pilot: bool) -> Settings:
     return settings.model_copy(update=changes)
 
 
-def _with_equipment(frozen: Settings, current: Settings) -> Settings:
-    """Return a session's settings with today's ports, keys, network, screen and stream, which a repair may change."""
-    return frozen.model_copy(
-        update={
-            "lsl": current.lsl,
-            "triggers": current.triggers,
-            "response": current.response,
-            "display": frozen.display.model_copy(update={"screen": current.display.screen}),
-            "recording": frozen.recording.model_copy(update={"stream": current.recording.stream}),
-        }
-    )
+def _with_equipment(frozen: Settings, current: Settings, *, simulate: bool) -> Settings:
+    """Return a session's settings with today's ports, keys, network, screen and amplifier, which repairs change."""
+    values = frozen.model_dump() | current.model_dump(include={"lsl", "triggers", "response"})
+    values["display"]["screen"] = current.display.screen
+    for section, keys in ({} if simulate else AMPLIFIER_KEYS).items():
+        values[section] |= getattr(current, section).model_dump(include={*keys})
+    return Settings.model_validate(values)
 
 
 def _next_hand(study: Path, subject: str, mode: Mode) -> str:

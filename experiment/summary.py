@@ -1,18 +1,25 @@
 """The account at a session's end: plan, log, markers and recording, each counted from its own file."""
 
+from collections import defaultdict
 from dataclasses import asdict, dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from experiment.processes.recorded import read_contents
+from study.arrays import Flags
 from study.behaviour import Behaviour, score
 from study.errors import option, spelled
 from study.formats.files import write_json
+from study.lag import trial_lags
 from study.log import Record, events_from
 from study.sessions import Mode, Session
+from study.settings import Settings
+from study.setups import setup_of
 from study.trials import Trials
+from study.usable_eeg import judge_trials, listed_as_bad
 
 SUMMARY_FORMAT = 1
 
@@ -32,6 +39,8 @@ class Summary:
     markers_lost: int | None
     """Stimuli in the log whose marker is in no recording."""
     trials_without_eeg: int | None
+    """Stimuli with no usable EEG, which the analysis will reject whatever their artefacts."""
+    flat_channels: tuple[str, ...]
     behaviour: Behaviour
     late_frames: int
     trials_with_late_frames: int
@@ -49,6 +58,8 @@ class Summary:
         ]
         if self.markers_lost is not None:
             lines.append(f"Recording: {self.markers_lost} markers lost, {self.trials_without_eeg} trials without EEG")
+        if self.flat_channels:
+            lines.append(f"Flat channels: {', '.join(self.flat_channels)}")
         lines.append(f"Behaviour: {_describe(self.behaviour)}")
         if self.word_durations:
             shortest, longest = (round(1000 * seconds) for seconds in self.word_durations)
@@ -60,13 +71,17 @@ class Summary:
         return "\n".join(lines)
 
 
-def summarise(session: Session) -> Summary:
-    """Count a session's files against each other, and write its events.tsv and summary.json."""
+def summarise(session: Session, settings: Settings | None = None) -> Summary:
+    """Count a session's files against each other, and write its events.tsv and summary.json.
+
+    `settings` are those of its latest run; by default, those that it was made with.
+    """
     records = session.records()
     events = events_from(records)
-    markers_lost, without_eeg = None, None
-    if session.settings().recording.source == "builtin":
-        markers_lost, without_eeg = _count_losses(session, records)
+    settings = settings or session.settings()
+    markers_lost, without_eeg, flat_channels = None, None, set[str]()
+    if settings.recording.source == "builtin":
+        markers_lost, without_eeg, flat_channels = _count_losses(session, records, settings)
     durations = events.duration.dropna()
     summary = Summary(
         folder=session.folder,
@@ -79,6 +94,7 @@ def summarise(session: Session) -> Summary:
         surprise_missing=_count_missing_surprise(session, events),
         markers_lost=markers_lost,
         trials_without_eeg=without_eeg,
+        flat_channels=tuple(sorted(flat_channels)),
         behaviour=score(events[Trials(events).scored]),
         late_frames=int(events.late_frames.sum()),
         trials_with_late_frames=int((events.late_frames > 0).sum()),
@@ -91,19 +107,32 @@ def summarise(session: Session) -> Summary:
     return summary
 
 
-def _count_losses(session: Session, records: list[Record]) -> tuple[int, int]:
-    """Return how many stimuli have no marker in a recording, and how many have no whole epoch beside it."""
-    start, stop = session.settings().preprocessing.epoch
-    covered: dict[tuple[int, float], bool] = {}
+def _count_losses(session: Session, records: list[Record], settings: Settings) -> tuple[int, int, set[str]]:
+    """Return how many stimuli have no marker in a recording, how many have no usable EEG, and the flat channels."""
+    steps, shown = settings.preprocessing, [record for record in records if record["type"] == "stimulus"]
+    lags = trial_lags(records, settings.display.lag, by_lsl=True)
+    lit = {(record["trial"], record["time"]): record["time"] + lag for record, lag in zip(shown, lags, strict=True)}
+    marked: set[tuple[int, float]] = set()
+    by_channels: dict[tuple[str, ...], dict[int, Flags]] = defaultdict(dict)
     for path in session.folder.glob("recording-*.xdf"):
-        contents = read_contents(path)
-        first, last = np.reshape(contents.stretches, (-1, 2)).T
-        for marker in contents.markers:
-            if marker["type"] == "stimulus":
-                whole = (first <= marker["time"] + start) & (marker["time"] + stop <= last)
-                covered[marker["trial"], marker["time"]] = bool(whole.any())
-    shown = [(record["trial"], record["time"]) for record in records if record["type"] == "stimulus"]
-    return sum(key not in covered for key in shown), sum(not covered.get(key) for key in shown)
+        contents = read_contents(path, settings.model_copy(update={"recording": setup_of(session, path.name)}))
+        keys = {(m["trial"], m["time"]) for m in contents.markers if m["type"] == "stimulus"} & lit.keys()
+        marked |= keys
+        if layout := contents.layout:
+            listed = layout.columns_of(listed_as_bad(steps, session.info.subject, session.info.session))
+            columns = [column for column in layout.scalp_columns() if column not in listed]
+            trials = by_channels[tuple(layout.labels[column] for column in columns)]
+            for key in keys:
+                if (dead := contents.dead_between(lit[key] + steps.epoch[0], lit[key] + steps.epoch[1])) is not None:
+                    trials[key[0]] = dead[columns]
+    usable, flat = set(), set()
+    for labels, trials in by_channels.items():
+        if trials:
+            reference = np.isin([*map(str.casefold, labels)], [*map(str.casefold, steps.reference)])
+            verdict = judge_trials(np.array([*trials.values()]), reference)
+            usable |= {*compress(trials, ~verdict.unusable)}
+            flat |= {*compress(labels, verdict.flat_channels)}
+    return len(shown) - len(marked), len(shown) - len(usable), flat
 
 
 def _count_missing_surprise(session: Session, events: pd.DataFrame) -> int:

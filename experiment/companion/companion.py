@@ -71,12 +71,18 @@ class Companion:
     def _follow(self, markers: StreamInlet, stop: threading.Event) -> None:
         """Return at a gap in the markers' numbers or at `stop`; on a second computer, at the session's end too."""
         announcement = Announcement.read(markers)
+        if self._eeg and self._eeg.amplifier != announcement.amplifier:  # a resumed session may have a spare one
+            self._eeg.close()
+            self._eeg = None
         if announcement.amplifier and not self._eeg:
             self._eeg = LiveEeg(announcement.amplifier, announcement.settings, self._folder)
             self._resources.callback(self._eeg.close)
         plan, records = self._history(announcement, stop)
         progress, surprise = self._catch_up(plan, records)
-        roles, seq = Trials.from_rows(plan, PLAN_TYPES).roles().tolist(), len(records) - 1
+        trials = Trials.from_rows(plan, PLAN_TYPES)
+        roles, seq = trials.roles().tolist(), len(records) - 1
+        if self._eeg:
+            self._eeg.take_plan(trials.frame)
         while not stop.is_set() and (self._own or not self.completed):
             sample, stamp = markers.pull_sample(BEAT_SECONDS)
             if sample and (record := json.loads(sample[0]))["seq"] > seq:
@@ -91,7 +97,8 @@ class Companion:
                     surprise.look_ahead()
                 progress.add(record)
                 seq, self.completed = record["seq"], progress.screen == "completed"
-            self._heartbeat.send(seq=seq, ready=not self._eeg or self._eeg.connected.is_set())
+            ready = not self._eeg or self._eeg.connected.is_set()
+            self._heartbeat.send(seq=seq, ready=ready, problem=self._eeg and self._eeg.problem)
 
     def _history(self, announcement: Announcement, stop: threading.Event) -> tuple[list[Record], list[Record]]:
         """Return the plan and the records so far: from the disk, or on another computer from the presenter."""

@@ -2,23 +2,26 @@
 
 import re
 import threading
-from collections import Counter, deque
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from pylsl import local_clock
 
-from experiment.companion.online_n400 import ChannelWatch, Epoch, OnlineN400, surprise_slope
+from experiment.companion.online_n400 import Epoch, OnlineN400, course_times, surprise_slope
 from experiment.streams import lsl
 from experiment.streams.announcement import Amplifier
 from experiment.streams.eeg_stream import EegInlet, find_amplifier
+from experiment.streams.eeg_watch import EegWatch, uneven
+from model.nuisance import nuisance_terms
 from study.arrays import Floats
 from study.errors import InputError
 from study.settings import Settings
 
-AMPLITUDES_NAME = "live_amplitudes.tsv"
+AMPLITUDES_NAME, COURSES_NAME = "live_amplitudes.tsv", "live_courses.tsv"
 PULL_SECONDS = 0.2
 SILENT_SECONDS, GONE_SECONDS = 1.5, 10.0
 
@@ -35,16 +38,26 @@ class LiveEeg:
 
     def __init__(self, amplifier: Amplifier, settings: Settings, folder: Path) -> None:
         self.connected = threading.Event()
-        self._amplifier, self._settings, self._path = amplifier, settings, folder / AMPLITUDES_NAME
+        self.problem: str | None = None
+        """Why the EEG cannot be used just now, with the mend."""
+        self.amplifier, self._settings, self._folder = amplifier, settings, folder
         self._waiting: deque[Word] = deque(maxlen=1000)
-        self._results = _read_amplitudes(self._path)
-        self._sums: dict[str, Floats] = {}
-        self._counts: Counter[str] = Counter()
-        self._health: dict[str, Any] = {"problem": "Looking for the EEG stream."}
-        self._erp: dict[str, Any] | None = None
+        self._results = _read_amplitudes(folder / AMPLITUDES_NAME)
+        self._times, self._sums = course_times(settings), dict[str, tuple[Floats, int]]()
+        for role, course in _read_courses(folder / COURSES_NAME, len(self._times)):
+            self._add_course(role, course)
+        self._health: dict[str, Any] = {}
+        self._terms: Floats | None = None
+        self._slope: tuple[int, dict[str, float] | None] = (0, None)
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
+
+    def take_plan(self, plan: pd.DataFrame) -> None:
+        """Learn the session's trials, whose nuisance terms the slope is adjusted for."""
+        nuisance = nuisance_terms(plan)
+        later_blocks = nuisance.blocks[:, None] >= np.unique(nuisance.blocks)[1:]
+        self._terms = np.hstack([nuisance.columns, later_blocks], dtype=float)
 
     def expect(self, word: Word) -> None:
         self._waiting.append(word)
@@ -52,67 +65,100 @@ class LiveEeg:
     def view(self, surprise: dict[int, float]) -> dict[str, Any]:
         """Return what the page shows, given each trial's Bayesian surprise."""
         results = dict(self._results)
-        kept = [(surprise[t], value) for t, (value, rejected) in results.items() if not rejected and t in surprise]
+        kept = [trial for trial, (_, rejected) in results.items() if not rejected and trial in surprise]
+        if len(kept) != self._slope[0]:
+            values = np.reshape([(surprise[trial], results[trial][0]) for trial in kept], (-1, 2))
+            self._slope = (len(kept), surprise_slope(values[:, 0], values[:, 1], self._terms_of(kept)))
         return self._health | {
+            "problem": self.problem or (None if self._health else "Looking for the EEG stream."),
             "epochs": len(results),
             "rejected": sum(rejected for _, rejected in results.values()),
-            "erp": self._erp,
+            "erp": self._erp(),
             "window": self._settings.analysis.window,
-            "slope": surprise_slope(*np.reshape(kept, (-1, 2)).T),
+            "slope": self._slope[1],
         }
 
     def close(self) -> None:
         self._stop.set()
         self._thread.join()
 
+    def _terms_of(self, trials: list[int]) -> Floats:
+        return np.empty((len(trials), 0)) if self._terms is None else self._terms[np.array(trials, int) - 1]
+
     def _run(self) -> None:
+        began = local_clock()
         try:
             while not self._stop.is_set():
                 with suppress(*lsl.STREAM_GONE):
-                    self._follow(EegInlet(find_amplifier(self._amplifier), self._settings))
-                self._health = {"problem": "The EEG stream is not there."}
+                    self._follow(EegInlet(find_amplifier(self.amplifier), self._settings))
+                if self.connected.is_set() or local_clock() > began + GONE_SECONDS:
+                    self.problem, self._health = "The EEG stream is not there.", {}
         except (InputError, OSError) as error:
-            self._health = {"problem": str(error)}
+            self.problem, self._health = str(error), {}
         finally:
             self.connected.set()
 
     def _follow(self, inlet: EegInlet) -> None:
-        weights = inlet.weights() * self._amplifier.microvolts_per_unit
-        used, scalp, online = weights.any(axis=1), inlet.scalp_columns(), OnlineN400(inlet.rate, self._settings)
-        watch = ChannelWatch([inlet.labels[column] for column in scalp], inlet.rate)
+        layout = inlet.layout
+        weights, watch = layout.weights(self.amplifier.given_up), EegWatch(layout, self.amplifier, self._settings)
+        used, online = weights.any(axis=1), OnlineN400(layout.rate, self._settings)
         heard, stopping = local_clock(), False
         while not stopping and local_clock() - heard < GONE_SECONDS:
-            stopping = self._stop.wait(PULL_SECONDS)
-            while len((chunk := inlet.pull())[1]):
-                samples, stamps = chunk
+            stopping = self._stop.wait(uneven(PULL_SECONDS))
+            samples, stamps = inlet.pull()
+            if len(stamps):
                 heard = local_clock()
-                online.add(samples[:, used] @ weights[used], stamps)
-                watch.add(samples[:, scalp])
-                self._take_epochs(online)
+                alive, scale = watch.add(samples, stamps, heard - stamps[-1]), watch.signal.scale
+                if alive and scale is not None and not watch.problem:
+                    online.add((samples * scale)[:, used] @ weights[used], stamps)
+                    self._take_epochs(online)
+                else:
+                    online.restart()
                 self.connected.set()
+            self.problem = "The EEG stream sends nothing." if local_clock() - heard > SILENT_SECONDS else watch.problem
             self._health = {
-                "problem": "The EEG stream sends nothing." if local_clock() - heard > SILENT_SECONDS else None,
-                "stream": f"{inlet.name}: {len(inlet.labels)} channels at {inlet.rate:g} Hz",
-                "bad_channels": watch.bad_channels(),
+                "stream": f"{layout.name}: {len(layout.labels)} channels at {layout.rate:g} Hz",
+                "bad_channels": dict.fromkeys(self.amplifier.given_up, "given up") | watch.signal.bad_channels(),
             }
 
     def _take_epochs(self, online: OnlineN400) -> None:
-        lag = self._settings.display.lag
+        display = self._settings.display
+        lag = display.lag if display.lsl_lag is None else display.lsl_lag
         while self._waiting and online.has_passed(self._waiting[0].onset + lag):
             word = self._waiting.popleft()
             if epoch := online.epoch(word.onset + lag):
-                self._keep(word, epoch, online.times)
+                self._keep(word, epoch)
 
-    def _keep(self, word: Word, epoch: Epoch, times: Floats) -> None:
+    def _keep(self, word: Word, epoch: Epoch) -> None:
         self._results[word.trial] = (epoch.amplitude, epoch.rejected)
-        with self._path.open("a", encoding="utf-8", newline="\n") as file:
-            header = "" if file.tell() else "trial\tamplitude\trejected\n"
-            file.write(f"{header}{word.trial}\t{epoch.amplitude:.4f}\t{epoch.rejected:d}\n")
+        row = f"{word.trial}\t{epoch.amplitude:.4f}\t{epoch.rejected:d}"
+        _append(self._folder / AMPLITUDES_NAME, "trial\tamplitude\trejected", row)
         if word.role and not epoch.rejected:
-            self._sums[word.role] = self._sums.get(word.role, 0) + epoch.course
-            self._counts[word.role] += 1
-            means = {role: (total / self._counts[role]).round(2).tolist() for role, total in self._sums.items()}
-            self._erp = {"times": times.round(4).tolist(), "means": means, "counts": dict(self._counts)}
+            times, course = ("\t".join(f"{v:.4f}" for v in values) for values in (self._times, epoch.course))
+            _append(self._folder / COURSES_NAME, f"trial\trole\t{times}", f"{word.trial}\t{word.role}\t{course}")
+            self._add_course(word.role, epoch.course)
+
+    def _add_course(self, role: str, course: Floats) -> None:
+        total, count = self._sums.get(role, (0, 0))
+        self._sums = self._sums | {role: (total + course, count + 1)}
+
+    def _erp(self) -> dict[str, Any] | None:
+        sums = self._sums
+        means = {role: (total / count).round(2).tolist() for role, (total, count) in sums.items()}
+        counts = {role: count for role, (_, count) in sums.items()}
+        return {"times": self._times.round(4).tolist(), "means": means, "counts": counts} if sums else None
+
+
+def _append(path: Path, header: str, row: str) -> None:
+    with path.open("a", encoding="utf-8", newline="\n") as file:
+        file.write(f"{row}\n" if file.tell() else f"{header}\n{row}\n")
+
+
+def _read_courses(path: Path, length: int) -> list[tuple[str, Floats]]:
+    """Return the role and the time course of each whole row that an earlier companion left."""
+    row = rb"^\d+\t([a-z]+)((?:\t-?\d+\.\d{4}){%d})$" % length
+    rows = re.findall(row, path.read_bytes() if path.exists() else b"", re.MULTILINE)
+    return [(role.decode(), np.array(values.split(), float)) for role, values in rows]
 
 
 def _read_amplitudes(path: Path) -> dict[int, tuple[float, bool]]:

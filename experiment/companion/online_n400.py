@@ -1,6 +1,5 @@
 """The N400 from EEG as it comes in. It uses only the past, so it is a guide: the offline fit is the result."""
 
-from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,8 +14,7 @@ KEPT_SECONDS = 10.0
 GAP_SECONDS = 0.1
 LOOSE_MICROVOLTS = 1000.0
 QUIET_EYES_MICROVOLTS = 20.0
-FLAT_RATIO, NOISY_RATIO = 0.02, 5.0
-MIN_SLOPE_TRIALS = 10
+MIN_SLOPE_TRIALS, TRIALS_A_TERM = 10, 5
 
 
 @dataclass(frozen=True)
@@ -28,12 +26,18 @@ class Epoch:
     rejected: bool
 
 
+def course_times(settings: Settings) -> Floats:
+    """Return the times of a live epoch's course."""
+    start, stop = settings.analysis.window
+    return np.arange(min(EPOCH_START, start), max(EPOCH_STOP, stop), 1 / EPOCH_RATE, dtype=float)
+
+
 class OnlineN400:
     """Filters the ROI's and the eyes' channels causally, and cuts epochs with the eyes regressed out."""
 
     def __init__(self, rate: float, settings: Settings) -> None:
         start, stop = settings.analysis.window
-        self.times = np.arange(min(EPOCH_START, start), max(EPOCH_STOP, stop), 1 / EPOCH_RATE)
+        self.times = course_times(settings)
         self._window = np.arange(start, stop + 1e-9, 0.25 / EPOCH_RATE)
         self._roi, eyes = len(settings.analysis.roi), len(settings.preprocessing.eog)
         self._max_amplitude, self._rate = settings.analysis.max_amplitude, rate
@@ -51,7 +55,7 @@ class OnlineN400:
         steps = np.diff(stamps, prepend=self._stamps[-1] if len(self._stamps) else stamps[0])
         breaks = np.flatnonzero((abs(steps) > GAP_SECONDS) | ~np.isfinite(samples).all(axis=1))
         if len(breaks):
-            self._state, self._stamps, self._filtered = None, self._stamps[:0], self._filtered[:0]
+            self.restart()
             samples, stamps = samples[breaks[-1] + 1 :], stamps[breaks[-1] + 1 :]
         if not len(stamps):
             return
@@ -62,6 +66,10 @@ class OnlineN400:
         kept = np.searchsorted(self._stamps, stamps[-1] - KEPT_SECONDS)
         self._stamps = np.concatenate([self._stamps[kept:], stamps[::step]])
         self._filtered = np.concatenate([self._filtered[kept:], filtered[::step]])
+
+    def restart(self) -> None:
+        """Forget the EEG so far, so that no epoch reaches back into it."""
+        self._state, self._stamps, self._filtered = None, self._stamps[:0], self._filtered[:0]
 
     def has_passed(self, onset: float) -> bool:
         return bool(len(self._stamps) and self._stamps[-1] >= onset + self.times[-1])
@@ -91,37 +99,23 @@ class OnlineN400:
         return np.linalg.solve(self._eyes_by_eyes, self._eyes_by_roi).astype(float)
 
 
-class ChannelWatch:
-    """Finds channels that have been flat, or far noisier than the others, for most of the last ten seconds."""
+def surprise_slope(surprise: Floats, amplitudes: Floats, terms: Floats) -> dict[str, float] | None:
+    """Return the µV from the least to the most surprising word, with a 95% interval; None with too few trials.
 
-    def __init__(self, labels: list[str], rate: float) -> None:
-        self._labels, self._second = labels, max(round(rate), 2)
-        self._pending = np.empty((0, len(labels)))
-        self._sizes: deque[Floats] = deque(maxlen=10)
-
-    def add(self, samples: Floats) -> None:
-        self._pending = np.concatenate([self._pending, samples])
-        if len(self._pending) >= self._second:
-            self._sizes.append(np.nan_to_num(self._pending, posinf=0, neginf=0).std(axis=0))
-            self._pending = self._pending[:0]
-
-    def bad_channels(self) -> dict[str, str]:
-        """Return "flat" or "noisy" for each bad channel."""
-        if not self._sizes or not self._labels:
-            return {}
-        sizes = np.median(self._sizes, axis=0)
-        usual = np.median(sizes)
-        verdicts = np.select([sizes <= FLAT_RATIO * usual, sizes > NOISY_RATIO * usual], ["flat", "noisy"], "")
-        return {label: str(verdict) for label, verdict in zip(self._labels, verdicts, strict=True) if verdict}
-
-
-def surprise_slope(surprise: Floats, amplitudes: Floats) -> dict[str, float] | None:
-    """Return the µV from the least to the most surprising word, with a 95% interval; None with too few trials."""
+    It is adjusted for the columns of `terms`, the first ones first, as far as there are trials to spare for them.
+    """
     if len(surprise) < MIN_SLOPE_TRIALS or not np.ptp(surprise) or not np.ptp(amplitudes):
         return None
-    fit = stats.linregress((surprise - surprise.min()) / np.ptp(surprise), amplitudes)
-    margin = fit.stderr * stats.t.ppf(0.975, len(surprise) - 2)
-    return {"estimate": fit.slope, "low": fit.slope - margin, "high": fit.slope + margin, "trials": len(surprise)}
+    varied = terms[:, np.ptp(terms, axis=0) > 0][:, : len(surprise) // TRIALS_A_TERM - 1]
+    others = np.column_stack([np.ones(len(surprise)), varied])
+    both = np.column_stack([(surprise - surprise.min()) / np.ptp(surprise), amplitudes])
+    weights, _, rank, _ = np.linalg.lstsq(others, both, rcond=1e-9)
+    x, y = (both - others @ weights).T
+    if x @ x < 1e-9:
+        return None
+    slope, df = float(x @ y / (x @ x)), len(surprise) - int(rank) - 1
+    margin = float(np.sqrt(np.sum((y - slope * x) ** 2) / df / (x @ x)) * stats.t.ppf(0.975, df))
+    return {"estimate": slope, "low": slope - margin, "high": slope + margin, "trials": len(surprise)}
 
 
 def _butterworth(settings: PreprocessingSettings, rate: float) -> Floats:

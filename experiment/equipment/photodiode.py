@@ -1,9 +1,11 @@
-"""The display's lag, from a photodiode's channel."""
+"""The lag from an LSL marker to its light, from a photodiode's channel. It can be negative: stamps can be early."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
+from scipy.signal import find_peaks
 
 from experiment.streams import lsl
 from experiment.streams.announcement import Amplifier
@@ -15,50 +17,71 @@ from study.settings import Settings
 if TYPE_CHECKING:
     from experiment.presentation.screen import Screen
 
-FLASHES, FLASH_SECONDS = 12, 0.2
-DARK_SECONDS, LATEST_SECONDS = 0.05, 0.15
-MIN_CONTRAST = 8.0  # the step, in units of the dark signal's noise
-MIN_SHARE = 0.8
+FLASHES, LIT_SECONDS, DARK_SECONDS = 12, 0.15, 0.5
+REACH_SECONDS = 0.3
+EDGE_SECONDS = 0.02
+MIN_CONTRAST = 8.0  # the step, in units of the signal's noise
+MIN_SHARE, AGREEING_SECONDS = 0.8, 0.04
 
 
 def measure_lag(screen: "Screen", amplifier: Amplifier, settings: Settings) -> float:
     """Flash the patch, and return the lag of its light in the amplifier's stream."""
+
+    def show(lit: bool, seconds: float) -> float:
+        frames = max(1, round(seconds / screen.period))
+        return min(screen.flip("word" if lit else "fixation") for _ in range(frames))
+
     screen.set_word(" ")
-    frames, flips = round(FLASH_SECONDS / screen.period), []
+    flips = []
     try:
+        show(False, DARK_SECONDS)
         inlet = EegInlet(find_amplifier(amplifier), settings)
-        column = inlet.column(str(settings.display.photodiode_channel), "display.photodiode_channel")
-        for flash in range(FLASHES + 3):  # the last stretch stays dark, while the amplifier catches up
-            for _ in range(frames):
-                screen.flip("fixation")
-            if flash < FLASHES:
-                flips.append(min(screen.flip("word") for _ in range(frames)))
-        samples, stamps = inlet.pull_all()
+        column = inlet.layout.column(str(settings.display.photodiode_channel), "display.photodiode_channel")
+        for _ in range(FLASHES):
+            show(False, DARK_SECONDS)
+            flips.append(show(True, LIT_SECONDS))
+        show(False, 2 * DARK_SECONDS)  # the amplifier catches up
+        samples, stamps = inlet.pull()
     except lsl.STREAM_GONE:
         raise InputError("The EEG stream broke off while the lag was measured. Check the amplifier.") from None
     return display_lag(samples[:, column], stamps, flips)
 
 
 def display_lag(light: Floats, times: Floats, flips: Sequence[float]) -> float:
-    """Return the median time from a flip to the point where the light has made half of its step, up or down."""
-    lags = [lag for flip in flips if (lag := _lag_of_flash(light, times, flip)) is not None]
+    """Return the median time from a flip to the point, before or after it, where the light has half come on."""
+    onsets = _light_onsets(light, times, flips)
+    lags = np.array([onsets[abs(onsets - flip).argmin()] - flip for flip in flips] if len(onsets) else [])
+    lags = lags[abs(lags) <= REACH_SECONDS]
     if len(lags) < max(MIN_SHARE * len(flips), 1):
         raise InputError(
             f"The photodiode saw {len(lags)} of {len(flips)} flashes. Fix it over the square in the top left corner, "
             "shield it from the room's light, and check display.photodiode_channel."
         )
+    if np.sum(abs(lags - np.median(lags)) < AGREEING_SECONDS) < MIN_SHARE * len(flips):
+        raise InputError(
+            f"The photodiode's lags run from {1000 * lags.min():.0f} to {1000 * lags.max():.0f} ms, so no one lag is "
+            "true. Close other programs, and shield the photodiode from the room's light."
+        )
     return float(np.median(lags))
 
 
-def _lag_of_flash(light: Floats, times: Floats, flip: float) -> float | None:
-    start, onset, stop = np.searchsorted(times, [flip - DARK_SECONDS, flip, flip + LATEST_SECONDS])
-    if onset - start < 2 or stop - onset < 2:
-        return None
-    dark = light[start:onset]
-    change = abs(light[onset - 1 : stop] - np.median(dark))
-    half = change.max() / 2
-    if not change.max() > MIN_CONTRAST * dark.std():
-        return None
-    after = max(int(np.argmax(change >= half)), 1)
-    crossing = np.interp(half, change[after - 1 : after + 1], times[onset + after - 2 : onset + after])
-    return max(float(crossing) - flip, 0.0)
+def _light_onsets(light: Floats, times: Floats, flips: Sequence[float]) -> Floats:
+    """Return when the light came on. The signal begins in the dark, so its first step shows which way light goes."""
+    known = np.isfinite(light) & (times > min(flips, default=0) - REACH_SECONDS - 3 * EDGE_SECONDS)
+    light, times = light[known], times[known]
+    if len(times) < 2:
+        return np.empty(0)
+    width = max(2, round(EDGE_SECONDS * len(times) / np.ptp(times)))
+    smooth = np.pad(uniform_filter1d(light, width), width, "edge")
+    steps = smooth[2 * width :] - smooth[: -2 * width]
+    height = np.median([abs(steps[abs(times - flip) < REACH_SECONDS]).max(initial=0) for flip in flips])
+    if not height > MIN_CONTRAST * 1.48 * np.median(abs(steps - np.median(steps))):
+        return np.empty(0)
+    direction = np.sign(steps[np.argmax(abs(steps) > height / 2)])
+    onsets = []
+    for peak in find_peaks(direction * steps, height / 2, distance=4 * width)[0]:
+        near = slice(max(peak - 3 * width, 0), peak + 3 * width)
+        rise = direction * (light[near] - np.median(light[near][:width]))
+        after = max(int(np.argmax(rise >= rise.max() / 2)), 1)
+        onsets.append(np.interp(rise.max() / 2, rise[after - 1 : after + 1], times[near][after - 1 : after + 1]))
+    return np.array(onsets)

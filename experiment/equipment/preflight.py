@@ -4,6 +4,7 @@ import shutil
 import tempfile
 import time
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +21,7 @@ from experiment.presentation.texts import Texts, has_texts
 from experiment.streams import lsl
 from experiment.streams.announcement import Amplifier
 from experiment.streams.eeg_stream import eeg_streams, only_stream
+from experiment.streams.layout import DescriptionError
 from experiment.streams.lsl_config import lab_config_path
 from study.errors import InputError
 from study.settings import Settings
@@ -39,6 +41,8 @@ class Preflight:
     """What the checks have found: lines for the operator, and `facts` for the log."""
 
     settings: Settings
+    listed_bad: Sequence[str] = ()
+    """The channels that the settings list as bad for this session's subject."""
     findings: list[str] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
     amplifier: Amplifier | None = None
@@ -70,14 +74,21 @@ class Preflight:
         optional = recording.source == "external" and not recording.stream
         try:
             stream = only_stream(streams, recording)
-            self.amplifier, size = examine(stream, self.settings)
+            self.amplifier, finding, early_by = examine(stream, self.settings, self.listed_bad)
         except InputError as error:
             if not optional:
                 raise
+            # Names and units can be mended afterwards, but a dead signal or wrong stamps would be in the file.
+            if len(streams) == 1 and not isinstance(error, DescriptionError):
+                raise InputError(f"{error} If this is not the EEG that you record, close its program.") from None
             return self._found("EEG", f"another program records it, and none is shown live. {error if streams else ''}")
         channels, rate = stream.channel_count(), stream.nominal_srate()
         self.eeg_bytes_a_second = rate * (9 + channels * (8 if stream.channel_format() == cf_double64 else 4))
-        self._found("EEG", f'"{stream.name()}", {channels} channels at {rate:g} Hz, about {size:.0f} µV in size')
+        self._found("EEG", finding)
+        display = self.settings.display
+        if early_by and display.lsl_lag is None and not display.photodiode_channel:
+            self._set_lsl_lag(display.lag - early_by)
+            self._found("Time stamps", f"actiCHamp's are {1000 * early_by:.0f} ms early, which the analysis allows for")
 
     def check_disk(self, study: Path, trials: pd.DataFrame) -> None:
         """See that the study's folder takes files, and has room for these trials and their breaks."""
@@ -178,18 +189,23 @@ class Preflight:
         self._found("Response keys", f"{' and '.join(self.settings.response.keys)} arrived")
 
     def check_photodiode(self, screen: "Screen") -> None:
-        """Flash the patch and time its light, which becomes `settings.display.lag`."""
-        display = self.settings.display
-        if not display.photodiode_channel:
-            return
-        if self.amplifier is None:
-            raise InputError(
-                "display.photodiode_channel needs an EEG stream over LSL. Start one, or empty the setting."
-            )
-        lag = measure_lag(screen, self.amplifier, self.settings)
-        self.settings = self.settings.model_copy(update={"display": display.model_copy(update={"lag": round(lag, 4)})})
-        self.facts["measured_lag"] = lag
-        self._found("Photodiode", f"the light comes {1000 * lag:.1f} ms after the marker (display.lag: {lag:.4f})")
+        """Flash the patch and time its light, which becomes `settings.display.lsl_lag`."""
+        display, lag = self.settings.display, self.settings.display.lsl_lag
+        if display.photodiode_channel:
+            if self.amplifier is None:
+                raise InputError(
+                    "display.photodiode_channel needs an EEG stream over LSL. Start one, or empty the setting."
+                )
+            lag = measure_lag(screen, self.amplifier, self.settings)
+            self._set_lsl_lag(lag)
+            when = f"{1000 * abs(lag):.1f} ms {'before' if lag < 0 else 'after'} the marker"
+            self._found("Photodiode", f"by the EEG's time stamps, the light comes {when} (display.lsl_lag: {lag:.4f})")
+        if lag is not None:
+            self.facts["measured_lag"] = lag
+
+    def _set_lsl_lag(self, lag: float) -> None:
+        display = self.settings.display.model_copy(update={"lsl_lag": lag})
+        self.settings = self.settings.model_copy(update={"display": display})
 
     def _found(self, name: str, text: str) -> None:
         self.findings.append(f"{name}: {text.strip()}")

@@ -24,7 +24,10 @@ class Amplifier(BaseModel, frozen=True):
     name: str
     source_id: str
     hostname: str
-    microvolts_per_unit: float = 1.0
+    delay: float = 0.0
+    """The least time by which its samples arrived after their stamps, in seconds."""
+    given_up: tuple[str, ...] = ()
+    """The channels that are listed as bad, or that were flat and can be done without."""
 
     def sends(self, stream: StreamInfo) -> bool:
         # Some programs make up a new source id each time they start.

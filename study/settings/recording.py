@@ -30,6 +30,6 @@ class RecordingSettings(Section):
     online_reference: str | None = None
     """The electrode that the amplifier measured against, if it is missing from the recording or is all zeros."""
     max_jitter: float = Field(default=0.01, ge=0.005, le=1)
-    """By how many seconds an LSL stream's time stamps may step back, or lie in the future, before they are doubted."""
+    """By how many seconds an LSL stream's time stamps may be off, as by stepping back, before they are doubted."""
     categories: dict[str, str] = {}
     """For recordings with no log: the category that each trigger stands for, such as {1: bird, 2: tool, 9: nonword}."""

@@ -39,9 +39,11 @@ class DisplaySettings(Section):
     photodiode: bool = False
     """Whether a square in the top left corner turns white with each word, for a photodiode."""
     photodiode_channel: str | None = None
-    """The photodiode's channel in the EEG stream. If it is named, each session measures its own `lag`."""
+    """The photodiode's channel in the EEG stream. If it is named, each session measures its own `lsl_lag`."""
     lag: float = Field(default=0.0, ge=0, le=0.2)
-    """The seconds from a marker to light on the screen. A session keeps its own, and the analysis applies it."""
+    """The seconds from a trigger to light on the screen. A session keeps its own, and the analysis applies it."""
+    lsl_lag: float | None = Field(default=None, ge=-0.3, le=0.3)
+    """The seconds from an LSL marker to light in the EEG stream, as `check` measures it. There it replaces `lag`."""
 
 
 class ResponseSettings(Section):

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from experiment.companion.live_surprise import LiveSurprise
-from experiment.companion.online_n400 import ChannelWatch, OnlineN400, surprise_slope
+from experiment.companion.online_n400 import OnlineN400
 from experiment.companion.operator_page import PageServer
 from experiment.companion.remote import run_companion
 from experiment.presentation.event_log import EventLog
@@ -111,20 +111,6 @@ def test_online_epoch_is_rejected_for_an_artefact_and_skipped_across_a_gap_or_br
     kept = abs(times - 4.4) > 0.2
     artefact, gap, broken, clean = online_epochs(samples[kept], times[kept], [2, 4, 7, 10])
     assert (artefact.rejected, gap, broken, clean.rejected) == (True, None, None, False)
-
-
-def test_flat_and_noisy_channels_are_named():
-    watch, rng = ChannelWatch([*"abcde"], RATE), np.random.default_rng(0)
-    for _ in range(3):
-        watch.add(rng.normal(3000, [10, 12, 0, 200, 9], (RATE, 5)))
-    assert watch.bad_channels() == {"c": "flat", "d": "noisy"}
-
-
-def test_slope_spans_the_range_of_surprise_and_its_interval_covers_the_truth():
-    rng = np.random.default_rng(0)
-    surprise = np.linspace(0.2, 0.7, 40)
-    slopes = [surprise_slope(surprise, -6 * surprise + rng.normal(size=40)) for _ in range(300)]
-    assert np.mean([slope["low"] < -3 < slope["high"] for slope in slopes]) == pytest.approx(0.95, abs=0.03)
 
 
 def test_page_is_read_only_and_answers_only_to_this_computers_name():

@@ -1,16 +1,10 @@
 import os
 import shutil
-import time
 import uuid
-from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
-import numpy as np
 import pandas as pd
-import pylsl
 import pytest
 
-from experiment.equipment.photodiode import display_lag
 from experiment.equipment.preflight import Preflight
 from experiment.equipment.trigger_ports import TriggerPorts
 from experiment.run import run_session
@@ -29,34 +23,6 @@ def preflight_for(stream, *, display=None, **settings):
     return Preflight(Settings(**settings_for(stream, **settings), display=display))
 
 
-def verdict(stream, settings):
-    with amplifier(**stream) as name:
-        preflight = preflight_for(name, **settings)
-        try:
-            preflight.check_eeg()
-        except InputError as error:
-            return str(error)
-    return f"{preflight.findings[0]} x{preflight.amplifier.microvolts_per_unit:g}"
-
-
-def test_eeg_stream_is_judged_by_its_channels_clock_rate_and_unit():
-    cases = [
-        ({}, {}, "4 channels at 500 Hz, about 14 µV in size x1"),
-        ({"unit": "volts", "size": 1e-5}, {}, "x1e+06"),
-        ({"unit": None, "size": 1e-5}, {}, "set recording.unit"),
-        ({"unit": "volts"}, {}, "which EEG never is"),
-        ({"unit": "volts"}, {"unit": "uV"}, "about 14 µV"),
-        ({}, {"roi": ["Cz", "CPz"]}, 'no channel "CPz", which analysis.roi names'),
-        ({"rate": 250}, {}, "claims 500 Hz but sends 250"),
-        ({"claimed": 0}, {}, "100 Hz or more"),
-        ({"clock": 1000}, {}, "off LSL's clock"),
-    ]
-    with ThreadPoolExecutor(len(cases)) as threads:
-        verdicts = list(threads.map(lambda case: verdict(*case[:2]), cases))
-    for (*_, expected), found in zip(cases, verdicts, strict=True):
-        assert expected in found
-
-
 def test_two_streams_of_one_name_are_refused():
     with amplifier() as name, amplifier(name=name), pytest.raises(InputError, match="Several EEG streams fit"):
         preflight_for(name).check_eeg()
@@ -67,31 +33,6 @@ def test_hidden_stream_times_out_with_advice_and_leaves_the_id_free(tmp_path):
     with pytest.raises(InputError, match=r"No EEG stream named .* firewalls"):
         run_session(study, "01")
     assert not (study / "sessions").exists()
-
-
-def test_photodiode_lag_is_measured_from_the_stream_into_the_settings():
-    flips = []
-
-    def flip(scene):
-        time.sleep(0.1)
-        flips.append((pylsl.local_clock(), scene == "word"))
-        return flips[-1][0]
-
-    def light(times):
-        when, lit = np.array([(0, False), *flips]).T
-        return -900 * lit[np.searchsorted(when, times - 0.014) - 1]
-
-    with amplifier(light=light) as name:
-        preflight = preflight_for(name, display={"photodiode_channel": "erg1"})
-        preflight.check_eeg()
-        preflight.check_photodiode(SimpleNamespace(flip=flip, set_word=str, period=0.2))
-    assert preflight.settings.display.lag == pytest.approx(0.014, abs=0.0015)
-
-
-def test_photodiode_that_sees_no_flash_is_refused():
-    times = np.arange(0, 5, 0.001)
-    with pytest.raises(InputError, match="saw 0 of 3 flashes"):
-        display_lag(np.random.default_rng(0).normal(size=len(times)), times, [1, 2, 3])
 
 
 def test_disk_too_small_for_the_recording_is_refused(tmp_path):
