@@ -8,6 +8,8 @@ import pytest
 
 from experiment.equipment.displays import Refresh, require_display
 from study.errors import InputError
+from tests.stimuli.text.scripts import WORDS, likeness, typesetter_for
+from tests.support import ROOT
 
 # PsychoPy takes its display when it is imported, so it gets a process of its own.
 PROBE = """
@@ -19,8 +21,6 @@ from experiment.presentation.screen import Screen
 from experiment.presentation.texts import load_texts
 from study.errors import InputError
 from study.settings import Settings
-from tests.stimuli.text.scripts import WORDS, likeness, typesetter_for
-from tests.support import ROOT
 
 def refusal(check, *arguments):
     try:
