@@ -82,7 +82,8 @@ response:
 
 # Lab Streaming Layer, which carries markers and EEG between programs.
 lsl:
-  # `machine` looks for streams on this computer only; `lab` on the local network too.
+  # `machine` looks for streams on this computer only; `lab` on the local network too, which can then
+  # read the subject's ID and these settings.
   scope: machine
   # With `scope: lab`, the addresses of the other computers, for a network that blocks LSL's own search.
   peers: []

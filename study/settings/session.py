@@ -59,7 +59,8 @@ class LslSettings(Section):
     """Lab Streaming Layer, which carries markers and EEG between programs."""
 
     scope: Annotated[Literal["machine", "lab"], AnyCase] = "machine"
-    """`machine` looks for streams on this computer only; `lab` on the local network too."""
+    """`machine` looks for streams on this computer only; `lab` on the local network too, which can then read the
+    subject's ID and these settings."""
     peers: tuple[HostName, ...] = ()
     """With `scope: lab`, the addresses of the other computers, for a network that blocks LSL's own search."""
     page_port: int = Field(default=8400, ge=0, le=65535)

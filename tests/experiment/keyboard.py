@@ -7,7 +7,6 @@ import time
 from contextlib import contextmanager
 
 WINDOWS_CODES = {"space": 0x20, "Escape": 0x1B, "Return": 0x0D}
-HOLD_SECONDS = 0.06
 # It takes the focus, and gives it back when its input closes.
 X_WINDOW = """
 import ctypes, sys
@@ -38,8 +37,8 @@ win32gui.SetForegroundWindow(before)
 """
 
 
-def press(display, *keys):
-    """Press keys, by xdotool's names, each for as long as a quick finger does."""
+def press(display, *keys, seconds=0.06):
+    """Press keys, by xdotool's names, and hold each for so many seconds."""
     for key in keys:
         if sys.platform == "win32":
             import win32api
@@ -47,9 +46,9 @@ def press(display, *keys):
             code = WINDOWS_CODES.get(key) or ord(key.upper())
             for flags in (0, 2):  # down, up
                 win32api.keybd_event(code, win32api.MapVirtualKey(code, 0), flags)
-                time.sleep(HOLD_SECONDS)
+                time.sleep(seconds)
         else:
-            command = ["xdotool", "keydown", key, "sleep", str(HOLD_SECONDS), "keyup", key]
+            command = ["xdotool", "keydown", key, "sleep", str(seconds), "keyup", key]
             subprocess.run(command, env=os.environ | {"DISPLAY": display}, check=True)
 
 
