@@ -2,6 +2,7 @@
 
 A session lives in `sessions/sub-ID/ses-N`. Where a real and a pilot or simulated session would share that
 folder, the real one has it and the other stands in `sessions/pilot` or `sessions/simulated`.
+An imported session that was replaced or detached is kept in `sessions/detached`.
 """
 
 import json
@@ -31,6 +32,7 @@ from study.triggers import NONWORD_CODE, code_table
 
 SESSION_FORMAT = 1
 INFO_NAME = "session.json"
+DETACHED = "detached"
 SIMULATED_LABEL = "n400lab-simulated"  # in the header of every simulated recording
 Mode = Literal["real", "pilot", "simulated"]
 MODES: tuple[Mode, ...] = get_args(Mode)
@@ -102,6 +104,13 @@ def subject_label(subject: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", label):
         raise InputError(f'"{subject}" cannot be a subject\'s ID. Use up to 40 of A-Z, a-z, 0-9, - and _.')
     return label
+
+
+@cache
+def plain_id(name: str) -> str:
+    """Return an ID without its case, its leading zeros, a leading "sub" and the separators beside letters."""
+    unpadded = re.sub(r"(?<!\d)0+(?=\d)", "", name.casefold())
+    return re.sub(r"^(sub)+", "", re.sub(r"(?<!\d)[-_]+|[-_]+(?!\d)", "", unpadded)).replace("_", "-")
 
 
 def open_session(folder: Path) -> Session:
@@ -214,6 +223,11 @@ def create_session(
         shutil.rmtree(draft, ignore_errors=True)
 
 
+def set_aside(study: Path, session: Session) -> Path:
+    """Move a session to where the study does not count it, and return that place."""
+    return _move(session.folder, study / "sessions" / DETACHED / f"{session.name}_{session.info.id[:8]}")
+
+
 def software_versions() -> dict[str, str]:
     """Return the versions that a session or a result was made with."""
     packages = ["n400lab", "psychopy", "pylsl", "numpy", "scipy", "pandas", "mne"]
@@ -224,19 +238,12 @@ def software_versions() -> dict[str, str]:
 _version = cache(metadata.version)
 
 
-@cache
-def _plain_id(name: str) -> str:
-    """Return an ID without its case, its leading zeros, a leading "sub" and the separators beside letters."""
-    unpadded = re.sub(r"(?<!\d)0+(?=\d)", "", name.casefold())
-    return re.sub(r"^(sub)+", "", re.sub(r"(?<!\d)[-_]+|[-_]+(?!\d)", "", unpadded)).replace("_", "-")
-
-
 def _sessions_like(study: Path, subject: str, mode: Mode) -> Iterator[Session]:
     """Yield the sessions of one mode whose subject's ID is typed like this one, or nearly so."""
-    wanted = _plain_id(subject_label(subject))
+    wanted = plain_id(subject_label(subject))
     for parent in (study / "sessions", study / "sessions" / mode):
         for place in parent.glob("sub-*"):
-            if _plain_id(place.name) == wanted:
+            if plain_id(place.name) == wanted:
                 sessions = map(open_session, filter(_has_content, sorted(place.glob("ses-*/"))))
                 yield from (session for session in sessions if session.info.mode == mode)
 
