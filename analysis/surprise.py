@@ -134,6 +134,8 @@ def _with_columns(source: Table, added: pd.DataFrame) -> pd.DataFrame:
             if cells.dropna().str.fullmatch(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?").all():
                 result[name] = cells.str.replace(",", ".")
     headings = {name: heading for name, heading in source.headings.items() if not name.endswith(" (unused)")}
-    result = result.rename(columns=headings | {name: name for name in added.columns if headings.get(name, "").lower() == name})
+    result = result.rename(
+        columns=headings | {name: name for name in added.columns if headings.get(name, "").lower() == name}
+    )
     kept = [name for name, has in [("category", "category" in source), ("trial", "trial" in result)] if has]
     return result.assign(**added.drop(columns=kept, errors="ignore"))

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from model.semantics.networks.comprehension import Comprehender
-from model.semantics.networks.language import Sentence
 from model.semantics.networks.stored import load_network
-from model.semantics.worlds.syntax import fold
 from stimuli.lists.word_lists import load_lists
 from study.errors import InputError, option
 from study.formats.tables import write_table
 from study.options import require_unused, seeded
+from study.reporting import note
 from study.settings import CONFIG_NAME, Settings, load_settings
 from study.trials import PLAN_TYPES, PRACTICE_BLOCK
 
@@ -45,6 +44,11 @@ def plan_sentences(
     nonwords = load_lists(study, settings.stimuli).nonwords if settings.design.catch_trials else []
     if settings.design.catch_trials and not nonwords:
         raise InputError(f"{study / settings.stimuli.nonwords} has no non-words. Add some, or set catch_trials to 0.")
+    if marks := [word for word in network.words if not any(map(str.isalnum, word))]:
+        note(
+            f'The network reads "{marks[0]}" as a word, so it gets a screen of its own. To join it to its word, '
+            f'write it with no space in the grammar, as in "<place>{marks[0]}", and train again.'
+        )
     rng = seeded(seed)
     plan = pd.DataFrame(_rows(network, count, nonwords, settings, rng))
     plan["trial"], plan["isi"] = plan.index + 1, rng.uniform(*settings.timing.isi, len(plan)).round(3)
@@ -63,14 +67,14 @@ def _rows(
         _shuffled(len(network.sentences), rng),
         _shuffled(len(nonwords), rng),
     )
-    shown: list[tuple[int, Sentence]] = []
-    while sum(len(sentence) for _, sentence in shown) < design.practice_trials:
-        shown.append((PRACTICE_BLOCK, network.sentences[rng.integers(len(network.sentences))]))
-    shown += [(1 + number * blocks // count, network.sentences[next(order)]) for number in range(count)]
+    shown: list[tuple[int, int]] = []
+    while sum(len(network.sentences[number]) for _, number in shown) < design.practice_trials:
+        shown.append((PRACTICE_BLOCK, int(rng.integers(len(network.sentences)))))
+    shown += [(1 + turn * blocks // count, next(order)) for turn in range(count)]
     gap = 0
-    for run, (block, sentence) in enumerate(shown, 1):
-        for position, word in enumerate(sentence, 1):
-            category = network.words[fold(word)]
+    for run, (block, number) in enumerate(shown, 1):
+        sentence = network.sentences[number]
+        for position, (word, category) in enumerate(zip(sentence, network.phrases[number], strict=True), 1):
             yield {"block": block, "kind": "word", "text": word, "category": category, "run": run, "position": position}
         gap += len(sentence)
         # A non-word waits for the end of a sentence.

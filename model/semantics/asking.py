@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from model.semantics.worlds.syntax import fold
 from study.arrays import Floats
 from study.errors import InputError, did_you_mean, option
 from study.options import require_unused
+
+if TYPE_CHECKING:
+    from study.formats.tables import TableSource
 
 FORMULAS_SHOWN = 6
 
@@ -43,7 +47,7 @@ class Reading:
     """The comprehension score of each formula."""
     measures: dict[str, Floats]
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         rows = [("", self.words)]
         rows += [(name, [f"{x:.3f}" for x in values]) for name, values in (self.scores | self.measures).items()]
         left, widths = max(len(name) for name, _ in rows), [max(len(word), 6) + 2 for word in self.words]
@@ -52,16 +56,16 @@ class Reading:
 
 
 def open_space(
-    source: str | Path, *, space: str | Path | None = None, observations: int = OBSERVATIONS, seed: int = 0
+    source: str | Path, *, space: "TableSource | None" = None, observations: int = OBSERVATIONS, seed: int = 0
 ) -> dss.Space:
     """Return the observations of a network (.npz), or of a world: from the table `space`, or else newly sampled."""
     if Path(source).suffix.lower() == ".npz":
-        if space:
+        if space is not None:
             raise InputError(
                 f"{source} has its own observations. Leave out {option('space')}, or give the world's file."
             )
         return load_network(source).space
-    if space:
+    if space is not None:
         return read_space(space, read_world(source).signature)
     return sample_world(source, observations=observations, seed=seed)
 
@@ -83,15 +87,15 @@ def query(space: dss.Space, formula: str, *, given: str | None = None) -> Answer
     )
 
 
-def write_word_vectors(space: dss.Space, meanings: str | Path, *, out: str | Path) -> None:
+def write_word_vectors(space: dss.Space, meanings: "TableSource", *, out: str | Path) -> None:
     """Turn a table with the columns `word` and `formula` into one of situation vectors, for `model.features`."""
     import pandas as pd
 
     from study.formats.tables import read_table, write_table
 
     require_unused(Path(out))
-    table, vectors = read_table(Path(meanings), required=["word", "formula"]), []
-    for row, formula in table.text("formula").items():
+    table, vectors = read_table(meanings, required=["word", "formula"]), []
+    for row, formula in zip(table.cells.index, table.text("formula"), strict=True):
         try:
             vectors.append(space.vector(formula))
         except InputError as error:

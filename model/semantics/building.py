@@ -1,7 +1,8 @@
 """From a world to its observations, and from those and a grammar to a trained network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -19,6 +20,9 @@ from study.errors import InputError, option
 from study.formats.files import write_text
 from study.options import require_unused, seeded
 from study.reporting import progress
+
+if TYPE_CHECKING:
+    from study.formats.tables import TableSource
 
 OBSERVATIONS, KEEP = 10_000, 150
 MAX_UNITS = 2_000
@@ -41,6 +45,13 @@ class Trained:
     @property
     def correct(self) -> int:
         return len(self.comprehender.sentences) - len(self.misunderstood)
+
+    def __repr__(self) -> str:
+        return (
+            f"The kept observations hold the world's inferences with r = {self.agreement:.3f}.\n"
+            f"{self.correct} of {len(self.comprehender.sentences)} sentences ({self.meanings} meanings) are closest "
+            "to their own meaning."
+        )
 
 
 def copy_example(folder: str | Path) -> tuple[Path, Path]:
@@ -98,7 +109,7 @@ def train_network(
     *,
     out: str | Path | None = None,
     seed: int = 0,
-    space: str | Path | None = None,
+    space: "TableSource | None" = None,
     observations: int = OBSERVATIONS,
     keep: int = KEEP,
     training: Training = Training(),  # noqa: B008 - it is frozen
@@ -114,7 +125,9 @@ def train_network(
         require_unused(Path(out))
     described, rng = read_world(world), seeded(seed)
     language = read_grammar(grammar, described.signature)
-    full = read_space(space, described.signature) if space else _sampled(described, world, observations, rng)
+    full = (
+        read_space(space, described.signature) if space is not None else _sampled(described, world, observations, rng)
+    )
     widest_layer = max(min(keep, len(full.matrix)), training.hidden)
     if sum(map(len, language.sentences)) * widest_layer > MAX_LAYER_CELLS:
         raise InputError(
@@ -124,12 +137,12 @@ def train_network(
     kept = _reduced(full, _meanings(full, language, grammar), keep, rng)
     targets = _meanings(kept, language, grammar)
     network = random_network(len(language.words), len(kept.matrix), training, rng)
-    learning = Comprehender(network, kept, language.words, language.sentences, targets)
+    learning = Comprehender(network, kept, language.words, language.sentences, targets, language.phrases)
     with threadpool_limits(1):  # the products are small, and one thread gives the same sums on every run
-        trainer = Trainer(network, learning.encoded_sentences(), targets, training)
+        trainer = Trainer(network, learning.encoded_sentences(), targets, training, language.frequencies)
         trainer.run(progress(range(training.epochs), "Training"))
     exact = network.with_weights(network.weights.astype(np.float64))
-    comprehender = Comprehender(exact, kept, language.words, language.sentences, targets)
+    comprehender = replace(learning, network=exact)
     if out:
         save_network(out, comprehender)
     wrong = [" ".join(language.sentences[number]) for number in np.flatnonzero(~comprehender.understood())]
@@ -147,14 +160,14 @@ def _check_training(training: Training) -> None:
             raise InputError(f"{option(name)} cannot be {value}. Give {wanted}.")
 
 
-def _sampled(world: World, path: Path, observations: int, rng: np.random.Generator) -> Space:
+def _sampled(world: World, path: str | Path, observations: int, rng: np.random.Generator) -> Space:
     try:
         return Space(world.signature, sample(world, observations, rng))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _meanings(space: Space, language: Language, grammar: Path | None) -> np.ndarray:
+def _meanings(space: Space, language: Language, grammar: str | Path | None) -> np.ndarray:
     """Return sentences x observations, none of them empty."""
     count = len(space.matrix)
     if len(language.meanings) * space.matrix[:, 0].nbytes > MAX_MEANING_CELLS:

@@ -1,9 +1,10 @@
 """Worlds and grammars, as users write them in YAML, and tables of observations."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import yaml
@@ -14,9 +15,13 @@ from model.semantics.worlds.logic import MAX_PROPOSITIONS, Signature
 from model.semantics.worlds.space import Space
 from model.semantics.worlds.syntax import fold, is_name
 from model.semantics.worlds.world import World
-from study.errors import InputError, did_you_mean
+from study.errors import InputError, did_you_mean, first_few
 from study.formats.files import read_text
 from study.formats.yaml_files import Section, read_yaml
+from study.reporting import note
+
+if TYPE_CHECKING:
+    from study.formats.tables import TableSource
 
 CHAPTER = Path(__file__).with_name("example")
 MAX_ARGUMENTS = 8
@@ -43,12 +48,19 @@ def _wordings(value: Any) -> Any:
     return dict(zip(map(str, value), value, strict=True)) if isinstance(value, list) else value
 
 
+def _ungrouped(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2},\d{3}", value):
+        raise ValueError(f"the comma in {value} could mark decimals or thousands. Write the number without it.")
+    return _decimal_comma(value)
+
+
+def _decimal_comma(value: Any) -> Any:
+    return value.replace(",", ".") if isinstance(value, str) else value
+
+
 Names = Annotated[list[Annotated[str, AfterValidator(_name)]], BeforeValidator(_names)]
-Probability = Annotated[
-    float,
-    Field(ge=0, le=1),
-    BeforeValidator(lambda value: value.replace(",", ".") if isinstance(value, str) else value),
-]
+Probability = Annotated[float, Field(ge=0, le=1), BeforeValidator(_decimal_comma)]
+Frequency = Annotated[float, Field(ge=0.001, le=1_000_000), BeforeValidator(_ungrouped)]
 
 
 class _WorldFile(Section):
@@ -63,9 +75,10 @@ class _WorldFile(Section):
 class _GrammarFile(Section):
     format: int = Field(default=1, ge=1, le=1)
     phrases: dict[str, Annotated[dict[str, str], Field(min_length=1), BeforeValidator(_wordings)]]
+    frequencies: dict[str, Frequency] | None = None
 
 
-def read_world(path: Path) -> World:
+def read_world(path: str | Path) -> World:
     """Return the world in a YAML file."""
     content = read_yaml(path := Path(path), _WorldFile)
     world = World(_signature(content, path), allow_empty=content.allow_empty)
@@ -78,23 +91,30 @@ def read_world(path: Path) -> World:
     return world
 
 
-def read_grammar(path: Path, signature: Signature) -> Language:
+def read_grammar(path: str | Path, signature: Signature) -> Language:
     """Return the language of a YAML grammar, whose meanings are formulas over a world's propositions."""
     phrases: dict[str, dict[str, str]] = {}
-    for name, wordings in read_yaml(path := Path(path), _GrammarFile).phrases.items():
+    content = read_yaml(path := Path(path), _GrammarFile)
+    for name, wordings in content.phrases.items():
         if phrases.setdefault(fold(name), wordings) is not wordings:
             raise _error(path, ("phrases", name), f'"{name}" is given twice. Merge the two into one.')
     try:
-        return generate(phrases, signature)
+        language = generate(phrases, signature, content.frequencies or {})
     except GrammarError as error:
-        raise _error(path, ("phrases", *error.place), str(error)) from None
+        raise _error(path, error.place, str(error)) from None
+    if twice := [f'"{" ".join(sentence)}"' for sentence in language.derived_twice]:
+        note(
+            f"{path}: the grammar makes {len(twice):,} of its sentences more than once: {first_few(twice, 3)}. "
+            "Each counts once in training. To make a sentence more frequent, list it under `frequencies`."
+        )
+    return language
 
 
-def read_space(path: Path, signature: Signature) -> Space:
+def read_space(source: "TableSource", signature: Signature) -> Space:
     """Return a table with a row for each observation and a column, from 0 to 1, for each proposition."""
     from study.formats.tables import read_table  # pandas is slow to import, and most commands here need no table
 
-    table = read_table(Path(path), required=signature.propositions, as_text=())
+    table = read_table(source, required=signature.propositions, as_text=())
     matrix = np.array([table.numbers(name, missing_ok=False) for name in signature.propositions]).T
     for name, column in zip(signature.propositions, matrix.T, strict=True):
         table.refuse(name, (column < 0) | (column > 1), "is not between 0 and 1. Write 0 for false and 1 for true.")

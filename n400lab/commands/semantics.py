@@ -88,9 +88,7 @@ def train(
     trained = train_network(
         world, grammar, out=out, seed=seed, space=space, observations=observations, keep=keep, training=training
     )
-    total = len(trained.comprehender.sentences)
-    print(f"The kept observations hold the world's inferences with r = {trained.agreement:.3f}.")
-    print(f"{trained.correct} of {total} sentences ({trained.meanings} meanings) are closest to their own meaning.")
+    print(trained)
     if trained.misunderstood:
         print(f'Missed, for one: "{trained.misunderstood[0]}". More --epochs or --hidden units may help.')
     print(f"Wrote {out}")

@@ -1,7 +1,7 @@
 """A trained network with its language and space, and what it makes of each word."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import MappingProxyType
@@ -39,11 +39,16 @@ class Comprehender:
 
     network: Network
     space: Space
-    words: Mapping[str, str]
-    """The words in the order of the input units, each with its phrase in the grammar."""
+    words: Sequence[str]
+    """The words in the order of the input units."""
     sentences: tuple[Sentence, ...]
     targets: np.ndarray
     """Sentences x observations."""
+    phrases: tuple[tuple[str, ...], ...] = ()
+    """For each word of each sentence, its phrase in the grammar."""
+
+    def __repr__(self) -> str:
+        return f"A network with {len(self.words):,} words, trained on {len(self.sentences):,} sentences"
 
     @cached_property
     def _units(self) -> dict[str, int]:

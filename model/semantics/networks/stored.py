@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from model.semantics.networks.comprehension import Comprehender
 from model.semantics.networks.network import Network, weight_count
 from model.semantics.worlds.logic import Signature
 from model.semantics.worlds.space import Space
+from model.semantics.worlds.syntax import fold
 from study.errors import InputError
 from study.formats.files import replacing, require_format
 
@@ -24,19 +26,24 @@ class _Header(BaseModel):
     entities: dict[str, list[str]]
     predicates: dict[str, list[str]]
     words: dict[str, str]
-    sentences: list[tuple[str, ...]]
+    """Each word, in the order of the input units, with one phrase that it stands in."""
+    sentences: tuple[tuple[str, ...], ...]
+    phrases: tuple[tuple[str, ...], ...]
 
 
-def save_network(path: Path, comprehender: Comprehender) -> None:
+def save_network(path: str | Path, comprehender: Comprehender) -> None:
     """Write a network with all that is needed to read sentences and score formulas."""
     signature = comprehender.space.signature
+    pairs = zip(chain(*comprehender.sentences), chain(*comprehender.phrases), strict=True)
+    phrase_of = {fold(word): phrase for word, phrase in pairs}
     header = _Header.model_validate(
         {
             "hidden": len(comprehender.network.hidden_bias),
             "entities": signature.entities,
             "predicates": signature.predicates,
-            "words": comprehender.words,
+            "words": {word: phrase_of[word] for word in comprehender.words},
             "sentences": comprehender.sentences,
+            "phrases": comprehender.phrases,
         }
     )
     with replacing(Path(path)) as draft, draft.open("wb") as file:
@@ -60,6 +67,8 @@ def load_network(path: str | Path) -> Comprehender:
         with np.load(path, allow_pickle=False) as arrays:
             header = json.loads(arrays["header"].tobytes())
             require_format(header["format"], NETWORK_FORMAT, path)
+            if "phrases" not in header:  # an older file has only one phrase for each word
+                header["phrases"] = [[header["words"][fold(word)] for word in words] for words in header["sentences"]]
             return _assemble(_Header(**header), arrays["weights"], arrays["observations"], arrays["targets"])
     except InputError:
         raise
@@ -74,5 +83,9 @@ def _assemble(header: _Header, weights: np.ndarray, observations: np.ndarray, ta
     arrays = weights, observations, targets
     if tuple(array.shape for array in arrays) != expected or not all(np.isfinite(array).all() for array in arrays):
         raise ValueError
+    if list(map(len, header.phrases)) != list(map(len, header.sentences)):
+        raise ValueError
     network = Network(weights.astype(np.float64), *shape)
-    return Comprehender(network, Space(signature, observations), header.words, tuple(header.sentences), targets)
+    return Comprehender(
+        network, Space(signature, observations), list(header.words), header.sentences, targets, header.phrases
+    )

@@ -33,15 +33,22 @@ class Trainer:
     """Changes a network in place. A sentence's whole meaning is the target at each of its words."""
 
     def __init__(
-        self, network: Network, sentences: Sequence[Sequence[int]], targets: np.ndarray, training: Training
+        self,
+        network: Network,
+        sentences: Sequence[Sequence[int]],
+        targets: np.ndarray,
+        training: Training,
+        frequencies: Sequence[float] = (),
     ) -> None:
+        """`frequencies` weigh the sentences as repeating them would. The rarest counts once."""
         self.network, self.training = network, training
         self.tree = tree = PrefixTree(sentences)
         dtype = network.weights.dtype
         self.step = np.zeros_like(network.weights)
         self.slopes = network.with_weights(np.zeros_like(network.weights))
-        self.sum_by_word = _summing(tree.word, len(network.input), dtype)
-        self.sum_by_node = _summing(tree.token_node, len(tree.word), dtype)
+        self.sum_by_word = _summing(tree.word, len(network.input), np.ones(len(tree.word), dtype))
+        counts = np.array(frequencies or [1] * len(sentences), dtype)
+        self.sum_by_node = _summing(tree.token_node, len(tree.word), counts[tree.token_sentence] / counts.min())
         self.ones = np.ones(len(tree.word), dtype)
         self.targets = targets[tree.token_sentence].astype(dtype)
         self.binary = bool(((targets == 0) | (targets == 1)).all())
@@ -92,6 +99,6 @@ class Trainer:
         return errors
 
 
-def _summing(groups: np.ndarray, count: int, dtype: np.dtype) -> csr_array:
-    """Return the matrix that adds up the rows of each group."""
-    return csr_array((np.ones(len(groups), dtype), (groups, np.arange(len(groups)))), shape=(count, len(groups)))
+def _summing(groups: np.ndarray, count: int, weights: np.ndarray) -> csr_array:
+    """Return the matrix that adds up the weighted rows of each group."""
+    return csr_array((weights, (groups, np.arange(len(groups)))), shape=(count, len(groups)))

@@ -62,3 +62,10 @@ def test_the_zero_error_radius_is_reached_in_that_comparison(targets):
     plain_training(with_radius, SENTENCES, targets, SMALL)
     plain_training(without, SENTENCES, targets, replace(SMALL, zero_error_radius=0))
     assert np.abs(with_radius.weights - without.weights).max() > 1e-3
+
+
+def test_a_frequency_trains_as_repeating_the_sentence_does(targets):
+    weighted, repeated, rows = untrained(), untrained(), [0, 0, 0, 1, 2, 3, 4, 4, 5]
+    Trainer(weighted, SENTENCES, targets, SMALL, [1.5, 0.5, 0.5, 0.5, 1, 0.5]).run(range(SMALL.epochs))
+    plain_training(repeated, [SENTENCES[row] for row in rows], targets[rows], SMALL)
+    assert weighted.weights == pytest.approx(repeated.weights, abs=1e-10)
