@@ -2,27 +2,41 @@
 
 import base64
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import jinja2
+from markupsafe import Markup, escape
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # The Okabe-Ito colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
+BITMAP_DPI = 300  # of any part of a figure that cannot be drawn as lines and areas
 
 
 def render_page(package: str, template: str, **values: Any) -> str:
     """Fill a template from `package`/templates. It extends "page.html", which takes `title` and `mode`."""
+    return _environment(package).get_template(template).render(values)
+
+
+@cache
+def _environment(package: str) -> jinja2.Environment:
     loader = jinja2.ChoiceLoader([jinja2.PackageLoader(package), jinja2.PackageLoader("study.formats")])
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters["p_value"] = p_value
-    return environment.get_template(template).render(values)
+    environment.filters |= {"p_value": p_value, "with_code": with_code}
+    return environment
+
+
+def with_code(message: str) -> Markup:
+    """Return a message as HTML, with what stands between backticks set as code. All of it stays text."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(message))))
 
 
 def p_value(p: float) -> str:
@@ -54,7 +68,7 @@ def figure_style() -> Iterator[None]:
 def as_svg(figure: "Figure") -> str:
     """Return a figure as the text of an SVG file."""
     buffer = io.StringIO()
-    figure.savefig(buffer, format="svg", metadata={"Date": None})
+    figure.savefig(buffer, format="svg", dpi=BITMAP_DPI, metadata={"Date": None})
     return buffer.getvalue()
 
 
