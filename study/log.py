@@ -6,7 +6,8 @@ Every record has a `type`, and a `time` in seconds on the presenter's LSL clock.
   in a live session, the computer's name as `host`.
 - `stimulus`, at the flip that shows it: the plan's columns, the trigger `code`, and under `columns` any of the
   user's own.
-- `trial_end`, after its fixation: `trial`, `duration`, `response_time` (or null) and `late_frames`.
+- `trial_end`, after its fixation: `trial`, `duration`, `response_time` (or null) and `late_frames`. After a
+  question it has `answer_given` (yes or no) and `answer_time`; after a sound, `sound_onset` in seconds from the flip.
 - `end` closes a segment: `reason`, which is "completed" once the whole plan has been shown.
 
 Records of other types, and further keys, are kept and play no part in the events.
@@ -22,7 +23,7 @@ import pandas as pd
 
 from study.errors import InputError
 from study.formats.files import require_format
-from study.plans import PLAN_COLUMNS
+from study.plans import PLAN_COLUMNS, Cue
 from study.trials import EVENT_TYPES, Trials
 
 LOG_FORMAT = 1
@@ -36,11 +37,13 @@ _FIELDS: dict[str, dict[str, Any]] = {
     "trial_end": {"trial": int, "late_frames": (int, _EMPTY)}
     | dict.fromkeys(["duration", "response_time"], (*_NUMBER, _EMPTY)),
 }
+_OUTCOMES = ("answer_given", "answer_time", "sound_onset")
 _MARKER_FIELDS = {
     "start": {"format", "wall_time", "host", "session", "mode", "response_key", "keyboard", "measured_lag"}
+    | {"measured_sound_lag"}
     | {"refresh_rate", "paced", "virtual_display", "pixels"},
     "stimulus": {*PLAN_COLUMNS, "code"},
-    "trial_end": {*_FIELDS["trial_end"], "held_frames"},
+    "trial_end": {*_FIELDS["trial_end"], "held_frames", *_OUTCOMES},
     "key": {"key", "trial", "elsewhere"},
     "screen": {"name"},
     "end": {"reason"},
@@ -126,7 +129,16 @@ def events_from(records: Iterable[Record]) -> pd.DataFrame:
             rows.append(record | {"onset": onset, "segment": clock.segment, "interrupted": True})
         elif record["type"] == "trial_end" and rows and rows[-1]["trial"] == record["trial"]:
             rows[-1] |= {name: record.get(name) for name in _FIELDS["trial_end"]} | {"interrupted": False}
+            rows[-1]["columns"] = (rows[-1].get("columns") or {}) | _outcome(rows[-1], record)
     return Trials.from_rows(rows, EVENT_TYPES).frame
+
+
+def _outcome(stimulus: Record, end: Record) -> Record:
+    """Return the columns that only some kinds of trial have."""
+    outcome = {name: end[name] for name in _OUTCOMES if name in end}
+    if "answer_given" in outcome:
+        outcome["answer_correct"] = float(outcome["answer_given"] == Cue.of(stimulus, 0).answer)
+    return outcome
 
 
 def _is_sound(record: Any) -> bool:

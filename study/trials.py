@@ -1,7 +1,7 @@
 """The one table of trials that a plan, a session's events and the analysis share.
 
 It has a row for each stimulus, in the order of showing. Any column that is not named here is the user's own: it is
-passed on wherever the trials go, and never overwritten.
+passed on wherever the trials go, and never overwritten. A plan's optional columns (see plans.py) travel the same way.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -82,6 +82,19 @@ class Trials:
         """The rows that learners see: neither non-words nor practice."""
         return self.scored & (self.frame.kind != "nonword")
 
+    @property
+    def targets(self) -> pd.Series:
+        """The rows whose EEG is modelled: the learned ones or, where sentences have marked words, only those."""
+        if not {"sentence", "target"} <= {*self.frame.columns} or not self.frame.target.dropna().isin([0, 1]).all():
+            return self.learned
+        marked = (self.frame.target == 1).fillna(False)
+        return self.learned & (marked | ~marked.groupby(self._sessions()).transform("any"))
+
+    def durations(self, word_seconds: float) -> pd.Series:
+        """Return how long each stimulus is meant to last, where `word_seconds` is the setting `timing.word`."""
+        planned = self.frame.reindex(columns=["planned_duration"]).planned_duration
+        return planned.astype("float64").fillna(word_seconds)
+
     def runs(self) -> pd.DataFrame:
         """Return the `run` and `position` of each learned row, where a run is a stretch of one category."""
         words, sessions = self.frame[self.learned], self._sessions()[self.learned]
@@ -112,7 +125,7 @@ class Trials:
 
     def with_planned_onsets(self, word_seconds: float) -> pd.DataFrame:
         """Return a plan with the `onset` that each trial would have in a session with no breaks."""
-        return self.frame.assign(onset=(self.frame.isi + word_seconds).cumsum().shift(fill_value=0.0))
+        return self.frame.assign(onset=(self.frame.isi + self.durations(word_seconds)).cumsum().shift(fill_value=0.0))
 
     def with_columns(self, columns: Mapping[str, Any]) -> pd.DataFrame:
         """Return the trials with columns that we have computed, none of which may replace one of the user's."""
