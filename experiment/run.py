@@ -11,10 +11,11 @@ import filelock
 import pandas as pd
 
 from experiment.equipment.preflight import Preflight
-from experiment.equipment.setup import Setup, open_setup
+from experiment.equipment.setup import Setup, new_preflight, open_setup
 from experiment.presentation.event_log import EventLog
 from experiment.presentation.presenter import Presenter, Task
 from experiment.presentation.progress import Progress
+from experiment.processes.activity import Activity, Tracker, mode_of, tracking
 from experiment.processes.supervisor import Supervisor
 from experiment.simulation.amplifier import participant_of, simulated_amplifier
 from experiment.streams.announcement import Announcement
@@ -31,7 +32,6 @@ from study.sessions import Mode, Session, create_session, find_session, list_ses
 from study.settings import Settings, load_settings
 from study.settings.session import TriggerSettings
 from study.setups import LATEST, SETUP_FIELDS, store_setup
-from study.usable_eeg import listed_as_bad
 
 HANDS = ("left", "right")
 AMPLIFIER_KEYS = {
@@ -62,12 +62,15 @@ def run_session(
     study = Path(study)
     if seed is not None and (plan is not None or seed < 0):
         raise InputError(f"Give either {option('plan')} or a {option('seed')} of 0 or more, but not both.")
-    mode: Mode = "simulated" if simulate else "pilot" if pilot else "real"
+    mode = mode_of(simulate, pilot)
     settings = load_settings(study)
-    trials = None if plan is None else read_plan(plan)
+    trials = None if plan is None else read_plan(plan, settings.stimuli.language)
+    activity = Activity(task="run", subject=subject_label(subject), session=session, mode=mode)
     if resume:
         existing = _session_to_resume(study, subject, session, mode, seed, trials)
-        return _resume(study, existing, _for_mode(settings, simulate=simulate, pilot=existing.info.details["pilot"]))
+        settings = _for_mode(settings, simulate=simulate, pilot=existing.info.details["pilot"])
+        with _only_presenter(existing), tracking(study, activity) as tracker:
+            return _resume(study, existing, settings, tracker)
     require_new(study, subject, session, mode)
     settings = _for_mode(settings, simulate=simulate, pilot=pilot)
     if trials is None:
@@ -79,8 +82,9 @@ def run_session(
         names = sorted(set(trials.category[trials.kind == "word"]))
     hand = _next_hand(study, subject, mode)
     details = {"response_hand": hand, "response_key": settings.response.keys[HANDS.index(hand)], "pilot": pilot}
-    preflight = Preflight(settings, listed_as_bad(settings.preprocessing, subject_label(subject), session))
-    with ExitStack() as lock, open_setup(study, preflight, trials, names, simulate=simulate) as setup:
+    with tracking(study, activity) as tracker, ExitStack() as equipment, ExitStack() as lock:
+        preflight = new_preflight(settings, tracker, note)
+        setup = equipment.enter_context(open_setup(study, preflight, trials, names, simulate=simulate))
         made = create_session(
             study,
             subject,
@@ -94,27 +98,27 @@ def run_session(
         )
         lock.enter_context(_set_aside_if_unstarted(study, made))
         lock.enter_context(_only_presenter(made))
-        return _play(study, made, preflight, setup)
+        return _play(study, made, preflight, setup, tracker)
 
 
-def _resume(study: Path, session: Session, current: Settings) -> Summary:
-    with _only_presenter(session):
-        records, plan = session.records(), session.plan()
-        shown = [(record["trial"], record["text"]) for record in records if record["type"] == "stimulus"]
-        if shown != list(zip(plan.trial, plan.text, strict=True))[: len(shown)]:
-            raise InputError(f"{session.folder}: plan.tsv is not the plan in the log. Restore both from a backup.")
-        info, simulate = session.info, session.info.mode == "simulated"
-        settings = _with_equipment(session.settings(), current, simulate=simulate)
-        if records and records[-1].get("reason") == "completed":
-            return summarise(session, settings)
-        preflight = Preflight(settings, listed_as_bad(settings.preprocessing, info.subject, info.session))
-        with open_setup(study, preflight, plan, session.info.categories, done=len(shown), simulate=simulate) as setup:
-            return _play(study, session, preflight, setup)
+def _resume(study: Path, session: Session, current: Settings, tracker: Tracker) -> Summary:
+    records, plan = session.records(), session.plan()
+    shown = [(record["trial"], record["text"]) for record in records if record["type"] == "stimulus"]
+    if not {*shown} <= {*zip(plan.trial, plan.text, strict=True)}:
+        raise InputError(f"{session.folder}: plan.tsv is not the plan in the log. Restore both from a backup.")
+    simulate = session.info.mode == "simulated"
+    settings = _with_equipment(session.settings(), current, simulate=simulate)
+    if records and records[-1].get("reason") == "completed":
+        tracker.update(folder=session.folder.resolve())
+        return summarise(session, settings)
+    preflight, done = new_preflight(settings, tracker, note), shown[-1][0] if shown else 0
+    with open_setup(study, preflight, plan, session.info.categories, done=done, simulate=simulate) as setup:
+        return _play(study, session, preflight, setup, tracker)
 
 
-def _play(study: Path, session: Session, preflight: Preflight, setup: Setup) -> Summary:
+def _play(study: Path, session: Session, preflight: Preflight, setup: Setup, tracker: Tracker) -> Summary:
     """Play the rest of a session, and wind everything up however that ends."""
-    note("\n".join(preflight.findings))
+    tracker.update(state="running", folder=session.folder.resolve())
     settings, earlier = preflight.settings, session.records()
     if settings.recording.source == "external":
         store_setup(session, LATEST, settings.recording)
@@ -128,7 +132,7 @@ def _play(study: Path, session: Session, preflight: Preflight, setup: Setup) -> 
     try:
         with (
             closing(EventLog(session.log_path, announcement, task.plan, earlier)) as event_log,
-            closing(Supervisor(study, session, settings, event_log, progress)) as supervisor,
+            closing(Supervisor(study, session, settings, event_log, progress, tracker)) as supervisor,
             _without_long_collections(),
         ):
             presenter = Presenter(task, setup.screen, setup.keys, setup.ports, event_log, progress, supervisor)

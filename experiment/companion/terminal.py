@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from experiment.presentation.progress import Progress
+from experiment.processes.activity import Tracker
 from study.reporting import current_reporter
 
 
@@ -15,9 +16,9 @@ class Terminal:
     It does so from its own thread, because a Windows console blocks while text in it is selected.
     """
 
-    def __init__(self) -> None:
-        self._reporter = current_reporter()
-        self._said: set[str] = set()
+    def __init__(self, tracker: Tracker | None) -> None:
+        self._reporter, self._tracker = current_reporter(), tracker
+        self._page: str | None = None
         self._status: object = None
         self._block: object = None
         self._queue: queue.SimpleQueue[tuple[Callable[[str], None], str] | None] = queue.SimpleQueue()
@@ -26,17 +27,21 @@ class Terminal:
 
     def say(self, text: str) -> None:
         self._queue.put((self._reporter.note, text))
+        if self._tracker:
+            self._queue.put((self._tracker.note, text))
 
-    def say_once(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
-            self.say(text)
+    def show_page(self, address: str) -> None:
+        if address != self._page:
+            self._page = address
+            if tracker := self._tracker:
+                self._queue.put((lambda page: tracker.update(page=page), address))
+            self._queue.put((self._reporter.note, f"The operator's page: {address}"))
 
     def show_status(self, progress: Progress, suffix: str = "") -> None:
         if progress.trial and (progress.trial, suffix) != self._status:
             line, block = progress.line() + suffix, progress.state()["block"]
             if block != self._block:
-                self.say(line)
+                self._queue.put((self._reporter.note, line))
             self._queue.put((self._reporter.status, line))
             self._status, self._block = (progress.trial, suffix), block
 

@@ -4,8 +4,8 @@ import shutil
 import tempfile
 import time
 import uuid
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,9 +15,11 @@ from pylsl import cf_double64
 
 from experiment.equipment.eeg_check import examine
 from experiment.equipment.photodiode import measure_lag
+from experiment.equipment.stimulus_check import measure_text
 from experiment.equipment.trigger_ports import TriggerPorts
 from experiment.presentation.commands import OPERATOR_KEYS
-from experiment.presentation.texts import Texts, has_texts
+from experiment.presentation.texts import has_texts
+from experiment.processes.activity import Finding
 from experiment.streams import lsl
 from experiment.streams.announcement import Amplifier
 from experiment.streams.eeg_stream import eeg_streams, only_stream
@@ -43,10 +45,29 @@ class Preflight:
     settings: Settings
     listed_bad: Sequence[str] = ()
     """The channels that the settings list as bad for this session's subject."""
+    report: Callable[[Finding], object] = str
+    """It hears each finding at once, and the fault that ends the checks too."""
     findings: list[str] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)
     amplifier: Amplifier | None = None
     eeg_bytes_a_second: float = 0.0
+    _faults: list[InputError] = field(default_factory=list)
+
+    @contextmanager
+    def checking(self, name: str, *, go_on: bool = False) -> Iterator[None]:
+        """Report a fault in this block as a finding of that name. With `go_on`, it is kept for `require_sound`."""
+        try:
+            yield
+        except InputError as error:
+            self.report(Finding(name=name, text=error.args[0], passed=False))
+            if not go_on:
+                raise
+            self._faults.append(error)
+
+    def require_sound(self) -> None:
+        """Raise all the faults so far as one error, so that they can be mended in one go."""
+        if self._faults:
+            raise InputError("\n\n".join(fault.args[0] for fault in self._faults))
 
     def check_lsl(self) -> None:
         """Send a sample to ourselves, the way that the presenter will to its helpers."""
@@ -134,30 +155,8 @@ class Preflight:
             "pixels": screen.size,
         }
 
-    def check_text(self, screen: "Screen", plan: pd.DataFrame, texts: Texts) -> None:
-        """See that the font has every character, and that the geometry lets each word be read."""
-        display, words = self.settings.display, list(plan.text.unique())
-        characters = sorted(set("".join(words)))
-        for character in screen.missing_glyphs({*characters, *"".join(texts.model_dump().values())}):
-            place = next((f'"{word}"' for word in words if character in word), "the instructions")
-            raise InputError(
-                f'The font "{display.font}" lacks "{character}" (U+{ord(character):04X}) in {place}. '
-                "Choose another display.font."
-            )
-        screen.warm_up("".join(characters))
-        mend = "Check display.width_cm and display.distance_cm, which are in centimetres, and display.text_height_deg."
-        widths = {word: screen.width_of(word) for word in words}
-        widest = max(words, key=widths.__getitem__)
-        if widths[widest] > screen.size[0]:
-            raise InputError(f'"{widest}" is wider than the screen. {mend}')
-        if screen.text_pixels < 8:
-            raise InputError(f"The text would be only {screen.text_pixels} pixels high. {mend}")
-        least, most = screen.degrees(min(widths.values())), screen.degrees(widths[widest])
-        self._found(
-            "Text",
-            f"{display.font}, words {least:.1f} to {most:.1f}° "
-            f"wide, if the picture is {display.width_cm:g} cm wide and {display.distance_cm:g} cm away",
-        )
+    def check_text(self, screen: "Screen", plan: pd.DataFrame) -> None:
+        self._found("Text", measure_text(screen, plan, self.settings.display))
         if not has_texts(self.settings):
             self._found("Instructions", "in English, since we have none in this language; see display.texts")
 
@@ -208,4 +207,6 @@ class Preflight:
         self.settings = self.settings.model_copy(update={"display": display})
 
     def _found(self, name: str, text: str) -> None:
-        self.findings.append(f"{name}: {text.strip()}")
+        finding = Finding(name=name, text=text.strip())
+        self.findings.append(str(finding))
+        self.report(finding)

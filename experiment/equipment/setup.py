@@ -10,8 +10,10 @@ import pandas as pd
 
 from experiment.equipment.displays import require_display
 from experiment.equipment.preflight import Preflight
+from experiment.equipment.stimulus_check import require_glyphs
 from experiment.equipment.trigger_ports import TriggerPorts
 from experiment.presentation.texts import Texts, load_texts
+from experiment.processes.activity import Activity, Finding, Tracker, tracking
 from experiment.simulation.participant import SimulatedParticipant
 from experiment.streams import lsl
 from model.learners.registry import load_learners
@@ -19,9 +21,11 @@ from model.learners.regressors import session_regressors
 from stimuli.lists.word_lists import load_lists
 from stimuli.planning import plan_from_lists
 from study.errors import InputError
-from study.settings import load_settings
+from study.sessions import subject_label
+from study.settings import Settings, load_settings
 from study.settings.session import TriggerSettings
 from study.trials import Trials
+from study.usable_eeg import listed_as_bad
 
 if TYPE_CHECKING:
     from experiment.presentation.keys import Keys
@@ -38,22 +42,37 @@ class Setup:
     texts: Texts
 
 
-def check_study(study: str | Path, *, report: Callable[[str], object] = str) -> list[str]:
+def check_study(
+    study: str | Path, *, subject: str | None = None, session: int = 1, report: Callable[[str], object] = str
+) -> list[str]:
     """Check the display, keys, EEG stream, triggers and disk as a session would, and return what was found.
 
-    The first fault raises an InputError that says what to do. `report` is called with each finding on the way.
+    Faults raise an InputError that says what to do. `report` is called with each finding on the way.
+    Channels that the settings list as bad for `subject` are not required.
     """
-    study = Path(study)
+    study, subject = Path(study), subject and subject_label(subject)
     settings = load_settings(study)
-    preflight = Preflight(settings)
     lists = load_lists(study, settings.stimuli)
-    try:
-        with open_setup(study, preflight, plan_from_lists(lists, settings, 0), lists.categories) as setup:
+    with tracking(study, Activity(task="check", subject=subject, session=session)) as tracker:
+        preflight = new_preflight(settings, tracker, report)
+        with (
+            open_setup(study, preflight, plan_from_lists(lists, settings, 0), lists.categories) as setup,
+            preflight.checking("Response keys"),
+        ):
             preflight.check_response_keys(setup.screen, setup.keys)
-    finally:
-        for finding in preflight.findings:
-            report(finding)
     return preflight.findings
+
+
+def new_preflight(settings: Settings, tracker: Tracker, report: Callable[[str], object]) -> Preflight:
+    """Return the preflight of a tracked check or session. `report` hears the lines that pass."""
+
+    def hear(finding: Finding) -> None:
+        tracker.found(finding)
+        if finding.passed:
+            report(str(finding))
+
+    subject, session = tracker.activity.subject, tracker.activity.session
+    return Preflight(settings, listed_as_bad(settings.preprocessing, subject, session) if subject else (), hear)
 
 
 @contextmanager
@@ -68,26 +87,41 @@ def open_setup(
 ) -> Iterator[Setup]:
     """Open and check everything that the trials after the first `done` need; the quick checks come first."""
     settings = preflight.settings
-    texts = load_texts(study, settings)
-    timed = Trials(plan).with_planned_onsets(settings.timing.word)
-    session_regressors(timed, categories, load_learners(study, settings.model), settings.model.tau)
-    lsl.configure(settings.lsl)
-    preflight.check_lsl()
-    if not simulate:
-        preflight.check_eeg()
-    elif settings.recording.source == "builtin":
-        SimulatedParticipant(study, settings, plan, categories, 0)
-        preflight.eeg_bytes_a_second = settings.simulation.sampling_rate * (9 + 4 * (settings.simulation.channels + 6))
-    preflight.check_disk(study, plan[done:])
-    with ExitStack() as equipment:
-        ports = equipment.enter_context(closing(_open_ports(settings.triggers, optional=simulate)))
-        preflight.check_triggers(ports)
-        screen, keys = _open_window(preflight, equipment, simulate=simulate)
-        preflight.check_keyboard(keys)
-        preflight.check_text(screen, plan, texts)
-        preflight.check_refresh(screen)
+    with preflight.checking("Stimuli", go_on=True):
+        texts = load_texts(study, settings)
+        require_glyphs(plan, texts, settings)
+    with preflight.checking("Learners", go_on=True):
+        timed = Trials(plan).with_planned_onsets(settings.timing.word)
+        session_regressors(timed, categories, load_learners(study, settings.model), settings.model.tau)
+        if simulate and settings.recording.source == "builtin":
+            SimulatedParticipant(study, settings, plan, categories, 0)
+    with preflight.checking("LSL"):
+        lsl.configure(settings.lsl)
+        preflight.check_lsl()
+    with preflight.checking("EEG", go_on=True):
         if not simulate:
-            preflight.check_photodiode(screen)
+            preflight.check_eeg()
+        elif settings.recording.source == "builtin":
+            simulation = settings.simulation
+            preflight.eeg_bytes_a_second = simulation.sampling_rate * (9 + 4 * (simulation.channels + 6))
+    with preflight.checking("Disk", go_on=True):
+        preflight.check_disk(study, plan[done:])
+    with ExitStack() as equipment:
+        with preflight.checking("Triggers", go_on=True):
+            ports = equipment.enter_context(closing(_open_ports(settings.triggers, optional=simulate)))
+            preflight.check_triggers(ports)
+        preflight.require_sound()
+        with preflight.checking("Display"):
+            screen, keys = _open_window(settings, equipment, simulate=simulate)
+        with preflight.checking("Keyboard"):
+            preflight.check_keyboard(keys)
+        with preflight.checking("Text"):
+            preflight.check_text(screen, plan)
+        with preflight.checking("Display"):
+            preflight.check_refresh(screen)
+        if not simulate:
+            with preflight.checking("Photodiode"):
+                preflight.check_photodiode(screen)
         yield Setup(screen, keys, ports, texts)
 
 
@@ -100,14 +134,14 @@ def _open_ports(settings: TriggerSettings, *, optional: bool) -> TriggerPorts:
         raise
 
 
-def _open_window(preflight: Preflight, equipment: ExitStack, *, simulate: bool) -> tuple["Screen", "Keys"]:
+def _open_window(settings: Settings, equipment: ExitStack, *, simulate: bool) -> tuple["Screen", "Keys"]:
     require_display(virtual_will_do=simulate)
     try:
         from experiment.presentation.keys import open_keys
         from experiment.presentation.screen import Screen
 
-        screen = equipment.enter_context(closing(Screen(preflight.settings.display, rehearsal=simulate)))
-        return screen, open_keys()
+        screen = Screen(settings.display, language=settings.stimuli.language, rehearsal=simulate)
+        return equipment.enter_context(closing(screen)), open_keys()
     except InputError:
         raise
     except Exception as error:  # PsychoPy passes on whatever pyglet, OpenGL and Psychtoolbox raise

@@ -8,6 +8,7 @@ import math
 import os
 import sys
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -20,6 +21,8 @@ from psychtoolbox import PsychHID
 from pylsl import local_clock
 
 from study.errors import InputError, did_you_mean
+
+TYPING_SECONDS = 0.4  # a key this near to another is part of a text
 
 
 class Press(NamedTuple):
@@ -39,6 +42,7 @@ class Keys(ABC):
         """Whether the participant's window gets the keys."""
         self.last_typing = -math.inf
         """When a key other than a response key was last pressed in another window."""
+        self._typed: deque[float] = deque(maxlen=1000)
         for window in pyglet.app.windows:
             window.push_handlers(on_activate=lambda: self._focus(True), on_deactivate=lambda: self._focus(False))
         event.clearEvents()
@@ -48,6 +52,10 @@ class Keys(ABC):
     def poll(self, response_keys: Collection[str] = ()) -> list[Press]:
         """Return the presses since the last call: all in the window, and those of `response_keys` anywhere."""
 
+    def typed_near(self, time: float) -> bool:
+        """Say whether somebody was typing in another window just before or after that moment."""
+        return any(abs(typed - time) <= TYPING_SECONDS for typed in self._typed)
+
     def _in_window(self) -> list[Press]:
         """Return the window's own key events, stamped midway between two polls."""
         names, before, self._polled = event.getKeys(), self._polled, local_clock()
@@ -56,6 +64,7 @@ class Keys(ABC):
     def _responses(self, anywhere: list[Press], response_keys: Collection[str]) -> list[Press]:
         if not self.focused and any(press.key not in response_keys for press in anywhere):
             self.last_typing = self._polled
+            self._typed.append(self._polled)
         return [press for press in anywhere if press.key in response_keys]
 
     def _focus(self, focused: bool) -> None:

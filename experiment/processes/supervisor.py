@@ -12,6 +12,7 @@ from wakepy import keep
 from experiment.companion.terminal import Terminal
 from experiment.presentation.event_log import EventLog
 from experiment.presentation.progress import Progress
+from experiment.processes.activity import Tracker
 from experiment.processes.child import Child
 from experiment.streams.heartbeat import FROZEN_SECONDS, Beat, Heartbeat, Listener
 from experiment.streams.lsl_config import session_config
@@ -33,7 +34,13 @@ class Supervisor:
     """
 
     def __init__(
-        self, study: Path, session: Session, settings: Settings, event_log: EventLog, progress: Progress
+        self,
+        study: Path,
+        session: Session,
+        settings: Settings,
+        event_log: EventLog,
+        progress: Progress,
+        tracker: Tracker | None = None,
     ) -> None:
         self._event_log, self._progress, self._source = event_log, progress, settings.recording.source
         roles = ["companion"]
@@ -47,7 +54,7 @@ class Supervisor:
         self._heard = dict.fromkeys(("companion", "recorder"), 0.0)
         self._answered: set[str] = set()
         self._notes: deque[str] = deque()
-        self._terminal = Terminal()
+        self._terminal = Terminal(tracker)
         self._resources = ExitStack()
         self._open_resources(settings, real=session.info.mode != "simulated")
         self._stop = threading.Event()
@@ -152,7 +159,7 @@ class Supervisor:
                     self._answered.add(request)
                     self._event_log.send_history()
                 if beat["own"] and beat.get("page"):
-                    self._terminal.say_once(f"The operator's page: {beat['page']}")
+                    self._terminal.show_page(beat["page"])
             for child in self._children.values():
                 self._look_after(child)
             recording = {True: ", recording", False: ", NOT RECORDING" if self._source == "builtin" else ""}

@@ -11,11 +11,16 @@ app = typer.Typer()
 
 
 @app.command()
-def check(study: Study) -> None:
+def check(
+    study: Study,
+    subject: Annotated[
+        str | None, typer.Option(metavar="ID", help="Do without the channels listed as bad for this participant.")
+    ] = None,
+) -> None:
     """Check the display, keys, EEG stream, triggers and disk before a session."""
     from experiment.equipment.setup import check_study
 
-    check_study(study, report=print)
+    check_study(study, subject=subject, report=print)
     print("Ready for a session.")
 
 
