@@ -1,4 +1,7 @@
-"""The samples of a plain BDF file, in single precision. MNE's reader decodes every channel to give any one."""
+"""The samples of a plain BDF file, and the trigger channels of any EDF or BDF.
+
+MNE's reader decodes every channel to give any one, and cuts off a scaled code's decimals without rounding it.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +24,7 @@ FIELD_WIDTHS = {
     "samples": 8,
 }
 VOLTS = {"uV": 1e-6, "µV": 1e-6, "mV": 1e-3}
+ROUNDING_ERROR = 0.3
 
 
 def signal_fields(path: Path) -> dict[str, list[str]]:
@@ -31,6 +35,35 @@ def signal_fields(path: Path) -> dict[str, list[str]]:
             name: [file.read(width).decode("latin-1").strip("\0 ") for _ in range(count)]
             for name, width in FIELD_WIDTHS.items()
         }
+
+
+def trigger_channel(path: Path, signal: int) -> tuple[NDArray, int]:
+    """Return the codes in one signal, counted without the annotations, and how many of them a data record has."""
+    fields, width = signal_fields(path), 3 if path.suffix.lower() == ".bdf" else 2
+    row = [row for row, label in enumerate(fields["label"]) if not label.endswith("DF Annotations")][signal]
+    counts = [int(count) for count in fields["samples"]]
+    first, record_bytes = 256 * (1 + len(counts)), width * sum(counts)
+    with path.open("rb", buffering=0) as file:
+        parts = []
+        for start in range(first, path.stat().st_size - record_bytes + 1, record_bytes):
+            file.seek(start + width * sum(counts[:row]))
+            parts.append(file.read(width * counts[row]))
+    padded = b"".join([bytes(4 - width), *parts])
+    digital = np.ndarray(len(parts) * counts[row], "<i4", padded, strides=(width,)) >> (32 - 8 * width)
+    low, high, lowest, highest = (limits[row] for limits in _limits(fields))
+    if (low, high) == (lowest, highest) or highest == lowest:
+        return digital, counts[row]
+    physical = low + (digital - lowest) * ((high - low) / (highest - lowest))
+    if width == 2 and physical.max(initial=0) > 2**19 and fields["unit"][row] in VOLTS:  # codes written as if volts
+        physical *= VOLTS[fields["unit"][row]]
+    # Some programs store the codes themselves, under the scale of the EEG channels.
+    codes = np.rint(physical)
+    scaled = len(codes) and np.ptp(codes) > 0 and abs(physical - codes).max() < ROUNDING_ERROR
+    return codes if scaled else digital, counts[row]
+
+
+def _limits(fields: dict[str, list[str]]) -> list[Floats]:
+    return [np.array([float(text.replace(",", ".")) for text in fields[name]]) for name in list(FIELD_WIDTHS)[3:7]]
 
 
 @dataclass(frozen=True)
@@ -49,9 +82,7 @@ class BdfSamples:
         odd_units = any(unit.endswith("V") and unit not in VOLTS for unit in fields["unit"])
         if fields["label"] != channels or len(set(fields["samples"])) > 1 or odd_units:
             return None
-        low, high, lowest, highest = (
-            np.array([float(text.replace(",", ".")) for text in fields[name]]) for name in list(FIELD_WIDTHS)[3:7]
-        )
+        low, high, lowest, highest = _limits(fields)
         if (highest == lowest).any():
             return None
         gains, volts = (high - low) / (highest - lowest), np.array([VOLTS.get(unit, 1) for unit in fields["unit"]])
@@ -69,16 +100,6 @@ class BdfSamples:
             channel *= np.float32(self.gains[row])
             channel += np.float32(self.offsets[row])
         return samples.reshape(len(rows), -1)[:, start - first * self.per_record : stop - first * self.per_record]
-
-    def digital(self, row: int) -> NDArray[np.int32]:
-        """Return one whole channel as it is stored, without reading the others."""
-        records = (self.path.stat().st_size - self._header_bytes) // self._record_bytes
-        values = np.empty((records, self.per_record), np.int32)
-        with self.path.open("rb", buffering=0) as file:
-            for record in range(records):
-                file.seek(self._header_bytes + record * self._record_bytes + 3 * row * self.per_record - 1)
-                values[record] = self._words(file.read(3 * self.per_record + 1), 1, 1)[0, 0] >> 8
-        return values.ravel()
 
     @property
     def _header_bytes(self) -> int:

@@ -1,23 +1,22 @@
-"""BDF, EDF, BrainVision, EEGLAB and FIF files, through MNE's readers."""
+"""BDF, EDF, EEGLAB and FIF files, through MNE's readers."""
 
-import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import edfio
 import mne
 import numpy as np
 
-from analysis.importing.attachments import brainvision_parts
-from analysis.readers.bdf import BdfSamples, signal_fields
+from analysis.readers.annotations import Annotation, sort_annotations
+from analysis.readers.bdf import BdfSamples, signal_fields, trigger_channel
 from analysis.readers.recording import Recording, counted_pieces
-from analysis.readers.triggers import TRIGGER_CHANNEL, channel_triggers, named_triggers
+from analysis.readers.triggers import COUNTER_CHANNEL, TRIGGER_CHANNEL, channel_triggers
 from study.arrays import Indices, Samples
 from study.errors import InputError
 from study.sessions import SIMULATED_LABEL
 
 NEW_EPOCH_BIT = 1 << 16  # BioSemi raises it when recording goes on after a pause
-BREAK = re.compile(r"new segment|(bad |edge )?boundary$|bad_acq_skip", re.IGNORECASE)
 HEADER_BYTES = 2**16
 READ_VALUES = 2**22
 
@@ -26,29 +25,26 @@ def open_with_mne(path: Path) -> Recording:
     """Open a file without loading its samples."""
     with path.open("rb") as file:
         header = file.read(HEADER_BYTES)
-    if path.suffix.lower() == ".vhdr":
-        _require_parts(path)
     raw = _open_raw(path, header)
     rate, kinds = raw.info["sfreq"], raw.get_channel_types()
-    is_trigger = [
-        kind == "stim" or bool(TRIGGER_CHANNEL.fullmatch(name)) for name, kind in zip(raw.ch_names, kinds, strict=True)
-    ]
-    signals, lines = np.flatnonzero(np.logical_not(is_trigger)), np.flatnonzero(is_trigger)
-    bdf = BdfSamples.of(path, raw.ch_names) if path.suffix.lower() == ".bdf" else None
+    is_counter = np.array([bool(COUNTER_CHANNEL.fullmatch(name)) for name in raw.ch_names])
+    is_trigger = np.array([bool(TRIGGER_CHANNEL.fullmatch(name)) for name in raw.ch_names]) | np.equal(kinds, "stim")
+    signals, suffix = np.flatnonzero(~is_trigger & ~is_counter), path.suffix.lower()
+    bdf = BdfSamples.of(path, raw.ch_names) if suffix == ".bdf" else None
     read = bdf.read if bdf else _reader(raw)
     length = _readable_length(raw, read)
 
-    onsets = raw.annotations.onset - raw.first_time
-    is_break = np.array([bool(BREAK.match(text)) for text in raw.annotations.description], bool)
-    skipped = np.where(raw.annotations.description == "BAD_ACQ_SKIP", raw.annotations.duration, 0)
-    breaks = [np.rint(times[is_break] * rate).astype(np.intp) for times in (onsets, onsets + skipped)]
-    triggers = [named_triggers("annotations", onsets[~is_break], raw.annotations.description[~is_break])]
-    for line in lines.tolist():
-        values = bdf.digital(line) if bdf else _whole_channel(read, line, length, len(kinds))
-        triggers += channel_triggers(raw.ch_names[line], values, rate, lambda samples: samples / rate)
-        if path.suffix.lower() == ".bdf":
-            marked = (values & NEW_EPOCH_BIT) != 0
-            breaks.append(1 + np.flatnonzero(marked[1:] > marked[:-1]))
+    breaks, marks, triggers = sort_annotations(_annotations(raw), rate)
+    for line in np.flatnonzero(is_trigger & ~is_counter).tolist():
+        if suffix in (".edf", ".bdf"):
+            values, per_record = trigger_channel(path, line)
+            own_rate = per_record / (float(header[244:252].strip(b"\0 ")) or 1)
+        else:
+            values, own_rate = _whole_channel(read, line, length, len(kinds)), rate
+        triggers += channel_triggers(raw.ch_names[line], values, own_rate, partial(np.multiply, 1 / own_rate))
+        if suffix == ".bdf":
+            marked = (values.astype(np.int32, copy=False) & NEW_EPOCH_BIT) != 0
+            breaks += [round(at * rate / own_rate) for at in 1 + np.flatnonzero(marked[1:] > marked[:-1])]
     return Recording(
         path=path,
         rate=rate,
@@ -56,24 +52,18 @@ def open_with_mne(path: Path) -> Recording:
         is_eeg=tuple(kinds[index] == "eeg" for index in signals),
         read=lambda start, stop: read(signals, start, stop),
         gains=np.full(len(signals), 1e6),
-        pieces=counted_pieces(np.concatenate(breaks), length, rate),
-        triggers=[source for source in triggers if len(source.times)],
+        pieces=counted_pieces(np.array(breaks, np.intp), length, rate),
+        triggers=triggers,
+        marks=marks,
         bad_channels=tuple(raw.info["bads"]),
         simulated=SIMULATED_LABEL.encode() in header,
     )
 
 
-def _require_parts(path: Path) -> None:
-    """Refuse a BrainVision header whose data or markers are missing, as they are after renaming the files."""
-    for key, name in brainvision_parts(path):
-        if not (path.parent / name).is_file():
-            sibling = path.with_suffix(Path(name).suffix)
-            mend = (
-                f'It was probably renamed to "{sibling.name}": give it its old name back, or correct that line.'
-                if sibling.is_file()
-                else "Put it in the same folder."
-            )
-            raise InputError(f'{path}: its line {key} names "{name}", which is missing. {mend}')
+def _annotations(raw: mne.io.BaseRaw) -> list[Annotation]:
+    notes, rate = raw.annotations, raw.info["sfreq"]
+    starts, lengths = (notes.onset - raw.first_time) * rate, np.nan_to_num(notes.duration) * rate
+    return list(map(Annotation, starts.tolist(), lengths.tolist(), notes.description.tolist(), notes.ch_names))
 
 
 def _open_raw(path: Path, header: bytes) -> mne.io.BaseRaw:
@@ -125,6 +115,4 @@ def _readable_length(raw: mne.io.BaseRaw, read: Callable[[Indices, int, int], Sa
 def _whole_channel(read: Callable[[Indices, int, int], Samples], row: int, length: int, width: int) -> np.ndarray:
     step = READ_VALUES // width
     parts = [read(np.array([row]), start, min(start + step, length))[0] for start in range(0, length, step)]
-    values = np.nan_to_num(np.concatenate([np.empty(0, np.float32), *parts]), posinf=0, neginf=0)
-    # A trigger channel that was stored as if it were EEG has been scaled from µV to volts.
-    return np.rint(values * (1e6 if 0 < np.abs(values).max(initial=0) < 0.1 else 1)).astype(np.int64)
+    return np.concatenate([np.empty(0, np.float32), *parts])

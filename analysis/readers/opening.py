@@ -7,14 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from analysis.preprocessing.channels import standard_name
+from analysis.readers.brainvision import open_brainvision
 from analysis.readers.recording import Recording
 from study.channels import NOT_EEG, microvolts_in, study_names
-from study.errors import InputError
+from study.errors import InputError, first_few
 from study.settings.recording import RecordingSettings
+from study.usable_eeg import PLAUSIBLE_MICROVOLTS
 
 FORMATS = (".bdf", ".edf", ".vhdr", ".set", ".fif", ".fif.gz", ".xdf")
 HEADER_OF = {".eeg": ".vhdr", ".vmrk": ".vhdr", ".dat": ".vhdr", ".fdt": ".set"}
-PLAUSIBLE_MICROVOLTS = (0.1, 1000.0)
 PROBES = 9
 
 
@@ -30,15 +31,41 @@ def open_recording(path: Path, settings: RecordingSettings) -> Recording:
         from analysis.readers.xdf_files import open_xdf
 
         recording = open_xdf(path, settings)
+    elif path.suffix.lower() == ".vhdr":
+        recording = open_brainvision(path)
     else:
         from analysis.readers.mne_files import open_with_mne
 
         recording = open_with_mne(path)
-    return _in_microvolts(_renamed(recording, settings), settings) if recording.length else recording
+    return with_setup(recording, settings)
+
+
+def with_setup(recording: Recording, settings: RecordingSettings) -> Recording:
+    """Return a recording with the study's names for its channels, and in a unit in which it can be EEG."""
+    if not recording.length:
+        return recording
+    return _in_microvolts(_renamed(_told_apart(recording), settings), settings)
+
+
+def _told_apart(recording: Recording) -> Recording:
+    """Number the channels that share a name, as MNE does, so that none is taken for another."""
+    folded = [name.casefold() for name in recording.channels]
+    numbered = {
+        row: f"{name}-{folded[:row].count(folded[row])}"
+        for row, name in enumerate(recording.channels)
+        if folded.count(folded[row]) > 1
+    }
+    if not numbered:
+        return recording
+    told = f"Channels that share a name are numbered: {first_few(numbered.values())}."
+    channels = tuple(numbered.get(row, name) for row, name in enumerate(recording.channels))
+    marks = [mark._replace(channel=None) if mark.channel not in channels else mark for mark in recording.marks]
+    return replace(recording, channels=channels, marks=tuple(marks), notes=(*recording.notes, told))
 
 
 def _renamed(recording: Recording, settings: RecordingSettings) -> Recording:
     channels = tuple(map(standard_name, study_names(recording.channels, settings)))
+    new_names: dict[str | None, str] = dict(zip(recording.channels, channels, strict=True))
     repeated = [name for name, count in Counter(map(str.casefold, channels)).items() if count > 1]
     if repeated:
         raise InputError(
@@ -48,24 +75,27 @@ def _renamed(recording: Recording, settings: RecordingSettings) -> Recording:
     return replace(
         recording,
         channels=channels,
+        labels=recording.channels,
         is_eeg=tuple(eeg and not NOT_EEG.search(name) for name, eeg in zip(channels, recording.is_eeg, strict=True)),
-        bad_channels=tuple(
-            new for old, new in zip(recording.channels, channels, strict=True) if old in recording.bad_channels
-        ),
+        bad_channels=tuple(new_names[name] for name in recording.bad_channels if name in new_names),
+        marks=tuple(mark._replace(channel=new_names.get(mark.channel, mark.channel)) for mark in recording.marks),
+        online_reference=settings.online_reference,
     )
 
 
 def _in_microvolts(recording: Recording, settings: RecordingSettings) -> Recording:
     """Return the recording in the file's own unit if EEG can be of that size, else in the one the settings give."""
     low, high = PLAUSIBLE_MICROVOLTS
-    stated = recording.gains
-    for gains in [stated, *([np.full_like(stated, microvolts_in(settings.unit))] if settings.unit else [])]:
+    stated, others, unit = recording.gains, recording.other_gains, microvolts_in(settings.unit or "")
+    if others is None:  # MNE gives volts, whether the file's numbers are that or it has taken them for µV
+        others = [np.full_like(stated, unit), stated * unit] if unit else []
+    for gains in [stated, *others]:
         size = _typical_size(replace(recording, gains=gains))
         if size is None or low <= size <= high:
             return replace(recording, gains=gains)
     raise InputError(
         f"{recording.path}: a typical channel varies by {size:.2g} µV within a second, and EEG varies by about 10. "
-        "Either the unit is wrong, so set recording.unit to uV, mV or V, or no electrodes were connected."
+        "Either the unit is wrong, so set recording.unit to nV, uV, mV or V, or no electrodes were connected."
     )
 
 

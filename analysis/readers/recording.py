@@ -83,6 +83,10 @@ class Recording:
     bad_channels: tuple[str, ...] = ()
     simulated: bool = False
     marks: tuple[Mark, ...] = ()
+    labels: tuple[str, ...] = ()
+    """The channels' names in the file, once `channels` are the study's."""
+    other_gains: list[Floats] | None = None
+    """What else the gains may be, for a format that has its own rules for that."""
     online_reference: str | None = None
     host_clocks: tuple[HostClock, ...] = ()
     wall_offset: float | None = None

@@ -1,44 +1,43 @@
 """From the jittered stamps of an LSL stream to unbroken pieces, each with a smooth clock."""
 
-import itertools
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from analysis.readers.recording import Piece
-from study.arrays import Floats
+from study.arrays import Floats, Indices
+from study.stamps import doubts_from_steps, recorded_doubts, stretches, true_rate, without
 
-SMALLEST_GAP_SECONDS = 0.004
-SETTLING_SECONDS = 2.0
 KNOT_SECONDS = 30.0
 
 
-def stamped_pieces(times: Floats, rate: float) -> list[Piece]:
-    """Split a stream at its gaps and clock resets."""
-    edges = [0, *_breaks(times, rate), len(times)]
-    return [_piece(times, start, stop, rate) for start, stop in itertools.pairwise(edges)]
+class StreamClock(NamedTuple):
+    """A stream's pieces and true rate, and the count of samples that are left out because their stamps are in doubt."""
+
+    pieces: list[Piece]
+    rate: float
+    doubted: int
+
+    def times_of(self, samples: Indices) -> Floats:
+        """Return the time of each sample; NaN for one that is in no piece."""
+        times = np.full(len(samples), np.nan)
+        for piece in self.pieces:
+            inside = (samples >= piece.start) & (samples < piece.stop)
+            times[inside] = np.interp(samples[inside], piece.samples, piece.times)
+        return times
 
 
-def _breaks(times: Floats, rate: float) -> list[int]:
-    """Return the samples at which the stamps jump and stay there. Those that were only late soon catch up."""
-    if len(times) < 2:
-        return []
-    lag = max(1, min(round(rate / 2), len(times) // 8))
-    spans = np.diff(times[::lag])
-    period = float(np.median(spans)) / lag
-    jitter = 1.48 * float(np.median(np.abs(spans - period * lag)))
-    smallest = max(1.5 / rate, SMALLEST_GAP_SECONDS, 6 * jitter)
-    steps, reach = np.diff(times), round(SETTLING_SECONDS * rate)
-    breaks = [0]
-    suspects = 1 + np.flatnonzero((steps > period + smallest / 2) | (steps < period - smallest / 2))
-    for sample in suspects.tolist():
-        start = max(sample - reach, breaks[-1])
-        nearby = times[start : sample + reach]
-        before, after = np.split(nearby - period * np.arange(len(nearby)), [sample - start])
-        level = np.median(before)
-        forwards = steps[sample - 1] > period
-        if (after.min() - level if forwards else level - after.max()) > smallest or abs(steps[sample - 1]) > 1 + period:
-            breaks.append(sample)
-    return breaks[1:]
+def stream_clock(
+    times: Floats, claimed_rate: float, max_jitter: float, noted: Iterable[int] | None = None
+) -> StreamClock:
+    """Split a stream at its gaps and clock resets. `noted` are the edges of doubt, if its recorder watched for them."""
+    parts = stretches(times, claimed_rate)
+    doubts = doubts_from_steps(times, parts, max_jitter) if noted is None else recorded_doubts(noted, len(times))
+    sound = without(parts, doubts)
+    rate = true_rate(times, sound, claimed_rate)
+    pieces = [_piece(times, part.start, part.stop, rate) for part in sound]
+    return StreamClock(pieces, rate, len(times) - sum(part.stop - part.start for part in sound))
 
 
 def _piece(times: Floats, start: int, stop: int, rate: float) -> Piece:

@@ -1,84 +1,84 @@
 """XDF files, from the built-in recorder or from LabRecorder."""
 
 import itertools
-import json
 from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from analysis.readers.recording import Markers, Recording, Triggers
-from analysis.readers.timestamps import stamped_pieces
-from analysis.readers.triggers import TRIGGER_CHANNEL, channel_triggers, named_triggers
-from analysis.readers.xdf_index import RegularStream, index_xdf
-from study.arrays import Floats, Indices, Samples
-from study.channels import microvolts_in
+from analysis.readers.annotations import ARTEFACT
+from analysis.readers.recording import NOWHERE, HostClock, Mark, Recording, Triggers
+from analysis.readers.timestamps import StreamClock, stream_clock
+from analysis.readers.triggers import COUNTER_CHANNEL, TRIGGER_CHANNEL, channel_triggers
+from analysis.readers.xdf_index import RegularStream, Stream, index_xdf
+from analysis.readers.xdf_markers import holds_events, marker_triggers, own_markers
+from study.arrays import Indices, Samples
+from study.channels import stream_channels, stream_scales
 from study.errors import InputError
-from study.log import Record
 from study.sessions import SIMULATED_LABEL
 from study.settings.recording import RecordingSettings
-from study.triggers import CODE_STREAM, MARKER_STREAM
-
-Stream = dict[str, Any]
+from study.stamps import DOUBT_STREAM
 
 
 def open_xdf(path: Path, settings: RecordingSettings) -> Recording:
     """Open a file's EEG stream and its markers. One with no samples of EEG gives a recording with no pieces."""
-    streams, regular = index_xdf(path)
-    filled = [stream for stream in streams if len(stream["time_stamps"])]
-    irregular = [stream for stream in filled if stream["info"]["stream_id"] not in regular]
-    markers = [_markers(stream) for stream in irregular if _field(stream["info"], "name") == MARKER_STREAM]
-    triggers = [
-        named_triggers(name, stream["time_stamps"], (row[0] for row in stream["time_series"]))
-        for stream in irregular
-        if (name := _field(stream["info"], "name")) == CODE_STREAM or not name.startswith("n400lab-")
-    ]
-    chosen = _eeg_streams(path, [stream for stream in filled if stream["info"]["stream_id"] in regular], settings)
+    streams, started = index_xdf(path)
+    filled = [stream for stream in streams if len(stream.times)]
+    signals = [stream for stream in filled if not holds_events(stream)]
+    events = [stream for stream in filled if holds_events(stream)]
+    chosen = _eeg_streams(path, signals, settings)
     if not chosen:
-        return Recording(path, 1.0, (), (), _reader([], np.arange(0)), np.empty(0), [], triggers, markers)
+        read, triggers = _reader([], np.arange(0)), marker_triggers(events, None)
+        return Recording(path, 1.0, (), (), read, np.empty(0), [], triggers, own_markers(events))
 
-    parts = [regular[stream["info"]["stream_id"]] for stream in chosen]
-    times = np.concatenate([p.synchronised(s["time_stamps"]) for p, s in zip(parts, chosen, strict=True)])
-    channels, rate = _channels(chosen[0]), parts[0].rate
-    is_trigger = np.array([any(TRIGGER_CHANNEL.fullmatch(c[key]) for key in ("label", "type")) for c in channels])
-    signals = [channel for channel, trigger in zip(channels, is_trigger, strict=True) if not trigger]
-    pieces = stamped_pieces(times, rate)
-    knots, clock = (np.concatenate([getattr(piece, name) for piece in pieces]) for name in ("samples", "times"))
-    lines: list[Triggers] = []
-    for line in np.flatnonzero(is_trigger):
-        values = _reader(parts, np.array([line]))(0, len(times))[0]
-        codes = np.nan_to_num(values, posinf=0, neginf=0).astype(np.int64)
-        lines += channel_triggers(channels[line]["label"], codes, rate, lambda at: np.interp(at, knots, clock))
-    unstated = microvolts_in(settings.unit or "uV")
-    return Recording(
+    first, parts = chosen[0], [stream.regular for stream in chosen if stream.regular]
+    doubts = next((np.ravel(stream.values) for stream in streams if stream["name"] == DOUBT_STREAM), None)
+    times = np.concatenate([stream.times for stream in chosen])
+    clock, channels = stream_clock(times, parts[0].rate, settings.max_jitter, doubts), stream_channels(first.header)
+    counters = [row for row, channel in enumerate(channels) if COUNTER_CHANNEL.fullmatch(channel.label)]
+    lines = [
+        row
+        for row, channel in enumerate(channels)
+        if row not in counters and (TRIGGER_CHANNEL.fullmatch(channel.label) or TRIGGER_CHANNEL.fullmatch(channel.type))
+    ]
+    rows = [row for row in range(len(channels)) if row not in counters + lines]
+    whole_numbers = "int" in first["channel_format"]
+    scales = stream_scales([channels[row] for row in rows], settings, whole_numbers=whole_numbers, name=str(path))
+    counts = [pulses for row in counters[:1] for pulses in _line(parts, row, channels[row].label, clock)]
+    triggers = [pulses for row in lines for pulses in _line(parts, row, channels[row].label, clock)]
+    recording = Recording(
         path=path,
-        rate=rate,
-        channels=tuple(channel["label"] for channel in signals),
-        is_eeg=tuple(channel["type"].casefold() in ("eeg", "", "ref") for channel in signals),
-        read=_reader(parts, np.flatnonzero(~is_trigger)),
-        gains=np.array([microvolts_in(channel["unit"]) or unstated for channel in signals]),
-        pieces=pieces,
-        triggers=[source for source in lines + triggers if len(source.times)],
-        markers=markers,
-        simulated=SIMULATED_LABEL in _field(chosen[0]["info"], "name"),
+        rate=clock.rate,
+        channels=tuple(channels[row].label for row in rows),
+        is_eeg=tuple(channels[row].may_be_eeg for row in rows),
+        read=_reader(parts, np.array(rows)),
+        gains=scales[0],
+        other_gains=scales[1:],
+        pieces=clock.pieces,
+        triggers=triggers + marker_triggers(events, counts[0] if counts else None),
+        markers=own_markers(events),
+        simulated=SIMULATED_LABEL in first["name"],
+        host_clocks=_host_clocks(streams, first),
+        wall_offset=_wall_offset(started, streams, first),
+        notes=_notes(clock, parts[0].rate, first["name"] if len(signals) > len(chosen) else None),
     )
+    return replace(recording, marks=_marks(recording))
 
 
-def _eeg_streams(path: Path, filled: list[Stream], settings: RecordingSettings) -> list[Stream]:
+def _eeg_streams(path: Path, signals: list[Stream], settings: RecordingSettings) -> list[Stream]:
     """Return the amplifier's stream, or its streams in order of time where it was restarted."""
-    names = [_field(stream["info"], "name") for stream in filled]
-    typed = [stream for stream in filled if _field(stream["info"], "type").casefold() in ("eeg", "exg")]
-    named = [s for s in filled if settings.stream in (_field(s["info"], "name"), _field(s["info"], "source_id"))]
-    chosen = [stream for stream in named if any(stream is other for other in typed)] or named or typed
-    if filled and not chosen:
-        raise InputError(
-            f"{path} has no stream of the type EEG. Set recording.stream to the amplifier's: {', '.join(names)}."
-        )
-    chosen.sort(key=lambda stream: stream["time_stamps"][0])
+    typed = [stream for stream in signals if stream["type"].casefold() in ("eeg", "exg")]
+    named = [stream for stream in signals if settings.stream in (stream["name"], stream["source_id"])]
+    chosen = [stream for stream in named if stream in typed] or named or typed
+    if signals and not chosen:
+        names = ", ".join(stream["name"] for stream in signals)
+        raise InputError(f"{path} has no stream of the type EEG. Set recording.stream to the amplifier's: {names}.")
+    chosen.sort(key=lambda stream: stream.times[0])
     for earlier, later in itertools.pairwise(chosen):
-        if _identity(earlier) != _identity(later) or later["time_stamps"][0] <= earlier["time_stamps"][-1]:
-            listed = ", ".join(f"{_field(s['info'], 'name')} from {_field(s['info'], 'source_id')}" for s in chosen)
+        if _identity(earlier) != _identity(later) or later.times[0] <= earlier.times[-1]:
+            listed = ", ".join(f"{stream['name']} from {stream['source_id']}" for stream in chosen)
             raise InputError(
                 f"{path} holds several EEG streams ({listed}). Name this participant's in recording.stream, "
                 "or its source if two share a name."
@@ -87,7 +87,7 @@ def _eeg_streams(path: Path, filled: list[Stream], settings: RecordingSettings) 
 
 
 def _identity(stream: Stream) -> tuple[object, ...]:
-    return _field(stream["info"], "name"), float(_field(stream["info"], "nominal_srate")), _channels(stream)
+    return stream["name"], float(stream["nominal_srate"]), stream["channel_format"], stream_channels(stream.header)
 
 
 def _reader(parts: list[RegularStream], rows: Indices) -> Callable[[int, int], Samples]:
@@ -107,34 +107,50 @@ def _reader(parts: list[RegularStream], rows: Indices) -> Callable[[int, int], S
     return read
 
 
-def _channels(stream: Stream) -> list[dict[str, str]]:
-    """Return each channel's label, type and unit. One with no label is called by its number."""
-    count = int(_field(stream["info"], "channel_count"))
-    described = stream["info"]
-    for level in ("desc", "channels"):
-        described = (described.get(level) or [None])[0]
-        described = described if isinstance(described, dict) else {}
-    entries = [*described.get("channel", []), *[None] * count][:count]
+def _line(parts: list[RegularStream], row: int, name: str, clock: StreamClock) -> list[Triggers]:
+    """Return the triggers in one of the amplifier's channels, but for those whose stamps are in doubt."""
+    values = np.concatenate([part.read(0, part.edges[-1], range(row, row + 1))[:, 0] for part in parts])
     return [
-        {"label": _field(entry, "label") or str(number), "type": _field(entry, "type"), "unit": _field(entry, "unit")}
-        for number, entry in enumerate(entries, 1)
+        replace(found, times=found.times[sound][order], labels=found.labels[sound][order])
+        for found in channel_triggers(name, values, clock.rate, clock.times_of)
+        if (sound := np.isfinite(found.times)).any() and len(order := np.argsort(found.times[sound], kind="stable"))
     ]
 
 
-def _field(node: Any, name: str) -> str:
-    values = node.get(name) if isinstance(node, dict) else None
-    return values[0].strip() if values and isinstance(values[0], str) else ""
+def _marks(recording: Recording) -> tuple[Mark, ...]:
+    marks = []
+    for source in recording.triggers:
+        bad = np.isin(source.labels, [label for label in set(source.labels.tolist()) if ARTEFACT.fullmatch(label)])
+        places = zip(recording.samples_at(source.times[bad]).tolist(), source.labels[bad].tolist(), strict=True)
+        marks += [Mark(sample, sample + 1, label) for sample, label in places if sample != NOWHERE]
+    return tuple(marks)
 
 
-def _markers(stream: Stream) -> Markers:
-    records = [_record(str(row[0])) for row in stream["time_series"]]
-    times: Floats = stream["time_stamps"][[record is not None for record in records]]
-    return Markers(_field(stream["info"], "source_id"), times, [record for record in records if record is not None])
+def _host_clocks(streams: list[Stream], eeg: Stream) -> tuple[HostClock, ...]:
+    """Return the clocks that can be related to the EEG's: its own computer's, and others where offsets were taken."""
+    if not len(eeg.clock_times):
+        return (HostClock(eeg["hostname"], eeg.times[:1], np.zeros(1)),)
+    measured = (stream for stream in [eeg, *streams] if len(stream.clock_times))
+    return tuple(HostClock(stream["hostname"], stream.clock_times, stream.clock_offsets) for stream in measured)
 
 
-def _record(text: str) -> Record | None:
+def _wall_offset(started: str, streams: list[Stream], eeg: Stream) -> float | None:
+    """Relate the recorder's clock to the moment at which, by the file's header, it began."""
     try:
-        record = json.loads(text)
-    except (ValueError, RecursionError):
+        wall_time = datetime.fromisoformat(started).timestamp()
+    except (ValueError, OverflowError, OSError):
         return None
-    return record if isinstance(record, dict) and isinstance(record.get("time"), (int, float)) else None
+    firsts = [stream.clock_times[0] + stream.clock_offsets[0] for stream in streams if len(stream.clock_times)]
+    return wall_time - float(min([eeg.times[0], *firsts]))
+
+
+def _notes(clock: StreamClock, claimed_rate: float, chosen: str | None) -> tuple[str, ...]:
+    notes = [f'The EEG is the stream "{chosen}".'] if chosen else []
+    if clock.rate != claimed_rate:
+        notes.append(f"The stream claims {claimed_rate:g} Hz. Its time stamps show {clock.rate:g} Hz, which is used.")
+    if clock.doubted:
+        notes.append(
+            f"{clock.doubted / clock.rate:.0f} s of EEG are left out, since their time stamps step back or lie in the "
+            "future by more than recording.max_jitter."
+        )
+    return tuple(notes)

@@ -16,6 +16,7 @@ from tests.support import SHARED_DATA
 
 REAL_FILES = sorted(str(p.relative_to(SHARED_DATA)) for p in SHARED_DATA.rglob("*") if p.name.endswith(FORMATS))
 REFUSED = {
+    "minimal.xdf": "whole numbers with no unit",
     "empty_streams.xdf": "no stream of the type EEG",
     "sub-099_ses-001_task-freeviewing_run-002_eeg.xdf": r"varies by 2\.7e\+05 µV.*no electrodes were connected",
 }
@@ -52,7 +53,7 @@ def test_real_xdf_files_give_what_pyxdf_gives(shared_data, name):
             open_recording(path, RecordingSettings())
     if path.name == "empty_streams.xdf":
         return
-    recording, streams = open_xdf(path, RecordingSettings()), pyxdf.load_xdf(path, dejitter_timestamps=False)[0]
+    recording, streams = open_xdf(path, RecordingSettings(gain=1)), pyxdf.load_xdf(path, dejitter_timestamps=False)[0]
     eeg, smoothed = (stream for stream in streams + pyxdf.load_xdf(path)[0] if stream["info"]["type"] == ["EEG"])
     np.testing.assert_array_equal(microvolts(recording), eeg["time_series"].T)
     assert {piece.start for piece in recording.pieces} >= {start for start, _ in smoothed["info"]["segments"]}

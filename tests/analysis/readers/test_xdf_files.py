@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.readers.opening import open_recording
-from analysis.readers.timestamps import stamped_pieces
+from analysis.readers.timestamps import stream_clock
 from study.errors import InputError
 from study.formats.xdf import XdfWriter, stream_header
 from study.log import LOG_FORMAT, append_records, encode, plan_rows
@@ -39,21 +39,21 @@ def test_markers_follow_the_stamps_and_not_the_nominal_rate():
     count, rate = 96 * 60 * 256, 256
     true = np.arange(count) / (rate * (1 + 12e-6))
     jitter = np.repeat(np.random.default_rng(0).normal(0, 0.002, count // 32), 32)
-    (piece,) = stamped_pieces(true + jitter, rate)
+    (piece,) = stream_clock(true + jitter, rate, 0.01).pieces
     assert abs(np.interp(np.arange(count), piece.samples, piece.times) - true).max() < 0.001
 
 
 def test_stamps_that_are_late_and_catch_up_are_no_gap():
     stamps = np.arange(20_000) / 500
     stamps[9000:9150] = stamps[9150]
-    assert len(stamped_pieces(stamps, 500)) == 1
+    assert len(stream_clock(stamps, 500, 0.01).pieces) == 1
 
 
 @given(st.floats(0.02, 5), st.integers(100, 9900), st.sampled_from([1, -1]))
 def test_a_jump_in_jittered_stamps_is_found_at_its_sample(seconds, sample, direction):
     stamps = np.arange(10_000) / 500 + np.random.default_rng(sample).normal(0, 5e-4, 10_000)
     stamps[sample:] += direction * seconds
-    assert [piece.start for piece in stamped_pieces(stamps, 500)] == [0, sample]
+    assert [piece.start for piece in stream_clock(stamps, 500, 0.01, noted=[]).pieces] == [0, sample]
 
 
 def test_a_gap_under_a_second_is_never_filtered_or_epoched_across(study, log, eeg, tmp_path):
@@ -116,7 +116,7 @@ def test_samples_without_stamps_of_their_own_are_read_as_pyxdf_reads_them(tmp_pa
             stamps = {n: struct.pack("<Bd", 8, 7 + n / 100) for n in (0, 31, 32, 250)}
             body = b"".join(stamps.get(n, b"\0") + values[n].tobytes() for n in range(start, start + 100))
             file.write(struct.pack("<BIHIBB", 4, len(body) + 8, 3, 1, 1, 100) + body)
-    recording = open_recording(tmp_path / "a.xdf", RecordingSettings())
+    recording = open_recording(tmp_path / "a.xdf", RecordingSettings(gain=1))
     (expected,), _ = pyxdf.load_xdf(tmp_path / "a.xdf")
     np.testing.assert_array_equal(recording.read(20, 280), expected["time_series"][20:280].T)
     np.testing.assert_array_equal(recording.samples_at(expected["time_stamps"]), np.arange(300))
