@@ -2,21 +2,25 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.alignment.trigger_matching import LOOSE_SECONDS, MAX_DRIFT, MIN_SCORE, Events, match, match_by_order
+from analysis.alignment.trigger_sources import SAME_EVENT_SECONDS, categories_of, describe_triggers, several_fit
 from analysis.readers.recording import Recording, Triggers
 from analysis.readers.triggers import trigger_label
 from study.arrays import Floats, Indices
-from study.errors import InputError, first_few
+from study.errors import InputError, option
 from study.triggers import MARKER_STREAM, source_id
 
-NONWORD_NAMES = ("nonword", "non-word", "pseudoword")
 SEGMENT_GAP = 1e5  # seconds put between a log's segments, whose clocks have nothing in common
 MIN_SHARE = 0.5
+ANY = "any"
+TIMES_ALONE = 0.9  # what a match by intervals alone counts for, against one that has the codes too
+BREAK_INTERVALS = 3
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,12 @@ class Alignment:
     drift: float = 0.0
     extra_triggers: int = 0
     glitches: int = 0
+    by_lsl: bool = False
+    """Whether the times are LSL's stamps, and not those of triggers that passed through the amplifier."""
+
+    @classmethod
+    def none(cls, trials: int) -> Self:
+        return cls(np.full(trials, np.nan))
 
     @property
     def matched(self) -> int:
@@ -51,13 +61,7 @@ def align(
     """
     if by_markers := _by_markers(events, recording, session_id):
         return by_markers
-    attempts = [
-        _by_triggers(events, recording, source, trial_labels, trigger_labels)
-        for source in recording.triggers
-        for trial_labels, trigger_labels in _readings(events, source, categories)
-    ]
-    attempts.sort(key=lambda attempt: -attempt.matched)
-    best = attempts[0] if attempts else Alignment(np.full(len(events), np.nan))
+    best = _best_source(events, recording, categories)
     possible = min(best.matched + best.extra_triggers, len(events))
     offered = max((len(source.times) for source in recording.triggers), default=0)
     if best.matched < MIN_SHARE * possible if best.matched else offered >= 2 * MIN_SCORE:
@@ -70,21 +74,43 @@ def align(
     return best
 
 
-def describe_triggers(recording: Recording) -> str:
-    """Return the commonest triggers of each source with their counts, for a message."""
-    parts = []
-    for source in recording.triggers:
-        counts = pd.Series(source.labels).value_counts()
-        listed = first_few((f'"{label[:30]}" ×{count}' for label, count in counts.items()), 6)
-        parts.append(f"{source.source}: {listed}")
-    return "; ".join(parts) or "there are none"
+def disagree(one: Alignment, other: Alignment) -> bool:
+    """Say whether two alignments of one log put its trials at different events."""
+    apart = abs(one.times - other.times)
+    return not np.isfinite(apart).any() or bool(np.nanmedian(apart) > SAME_EVENT_SECONDS)
 
 
-def categories_of(labels: NDArray[np.str_], categories: Mapping[str, str]) -> NDArray[np.str_]:
-    """Return the category that recording.categories gives to each trigger, or ""."""
-    known = {trigger_label(label): name for label, name in categories.items()}
-    names = [known.get(label, "") for label in labels.tolist()]
-    return np.array(["nonword" if name.casefold() in NONWORD_NAMES else name for name in names], dtype=str)
+def require_same_breaks(events: pd.DataFrame, recording: Recording, alignment: Alignment) -> None:
+    """Refuse a recording in which a break is shorter than in the log, unless the file shows a pause there."""
+    found, logged = np.flatnonzero(np.isfinite(alignment.times)), _unbroken_clock(events)
+    jumps, intervals = _jumps(logged[found], alignment.times[found]), np.diff(logged)
+    for place in np.flatnonzero(jumps < 0):
+        first, last = found[place], found[place + 1]
+        before, after = recording.samples_at(alignment.times[[first, last]])
+        longest = intervals[first:last].max()
+        is_break = max(BREAK_INTERVALS * np.median(intervals), -jumps[place]) < longest < SEGMENT_GAP / 2
+        if is_break and any(piece.start <= before and after < piece.stop for piece in recording.pieces):
+            raise MismatchError(
+                f"{recording.path} has this log's stimuli, but the break before trial "
+                f"{events.trial.iloc[first + 1 + intervals[first:last].argmax()]} is {-jumps[place]:.1f} s shorter in "
+                "it than in the log, and it shows no pause there. It is probably of someone else who saw the same "
+                f"plan. Check whose file it is; if the recording was paused there, add {option('paused', True)}."
+            )
+
+
+def _best_source(events: pd.DataFrame, recording: Recording, categories: Mapping[str, str]) -> Alignment:
+    """Align by the source that matches most trials, and refuse if another fits as well at other times."""
+    attempts = [
+        (_by_triggers(events, recording, source, *labels), TIMES_ALONE if (labels[0] == ANY).all() else 1.0)
+        for source in recording.triggers
+        for labels in _readings(events, source, categories)
+    ]
+    best, weight = max(attempts, key=lambda pair: pair[0].matched * pair[1], default=(Alignment.none(len(events)), 1))
+    enough = max(MIN_SCORE, MIN_SHARE * best.matched)
+    rivals = [one for one, its in attempts if its >= weight and one.matched >= enough and one.source != best.source]
+    if names := [one.source for one in rivals if disagree(one, best)]:
+        raise several_fit(recording, [best.source, *names])
+    return best
 
 
 def _by_markers(events: pd.DataFrame, recording: Recording, session_id: str | None) -> Alignment | None:
@@ -113,7 +139,7 @@ def _by_markers(events: pd.DataFrame, recording: Recording, session_id: str | No
         known = inside & found
         times[inside] = logged[inside] + np.interp(logged[inside], logged[known], (times - logged)[known])
     times[~found & (recording.samples_at(times) < 0)] = np.nan
-    return Alignment(times, MARKER_STREAM, residuals, drift)
+    return Alignment(times, MARKER_STREAM, residuals, drift, by_lsl=True)
 
 
 def _readings(
@@ -134,7 +160,7 @@ def _readings(
             yield labels, source.labels
             return
     if events.time.nunique() > 1 and (not has_codes or len(set(source.labels)) == 1):
-        yield np.full(len(events), "any"), np.full(len(source.labels), "any")
+        yield np.full(len(events), ANY), np.full(len(source.labels), ANY)
 
 
 def _by_triggers(
@@ -156,7 +182,8 @@ def _by_triggers(
     times = np.full(len(events), np.nan)
     times[rows] = triggers.times[found]
     residuals, drift = _residuals(logged, times, events.segment.to_numpy()) if timed else (None, 0.0)
-    return Alignment(times, source.source, residuals, drift, len(triggers) - len(found), source.glitches)
+    extra = len(triggers) - len(found)
+    return Alignment(times, source.source, residuals, drift, extra, source.glitches, source.by_lsl)
 
 
 def _unbroken_clock(events: pd.DataFrame) -> Floats:

@@ -1,7 +1,9 @@
 """`export`: a study's sessions as a BIDS dataset, with each recording as a BrainVision run."""
 
 import shutil
-import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -71,9 +73,7 @@ def export_bids(
         raise InputError(f"{folder} already holds something, and nothing was changed. Name a new or empty folder.")
     _require_distinct_labels(sessions)
     learners, written, notes = load_learners(study, settings.model), list[Session](), list[str]()
-    folder.absolute().parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".export-", dir=folder.absolute().parent) as hidden:
-        root = Path(hidden, "dataset")
+    with _draft_beside(folder) as root:
         for session in progress(sessions, "Exporting"):
             try:
                 with mne.use_log_level("error"):
@@ -94,6 +94,17 @@ def export_bids(
     return Exported(folder, written, notes)
 
 
+@contextmanager
+def _draft_beside(folder: Path) -> Iterator[Path]:
+    """Yield a hidden folder. On Windows, what `tempfile` makes would stay readable by its owner alone."""
+    draft = folder.absolute().parent / f".export-{uuid.uuid4().hex[:8]}"
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+    finally:
+        shutil.rmtree(draft)
+
+
 def _require_distinct_labels(sessions: list[Session]) -> None:
     subjects: dict[str, str] = {}
     for subject in (session.info.subject for session in sessions):
@@ -107,7 +118,7 @@ def _write_session(
     """Write a run for each recording that holds trials, add the session to `written`, and return any notes."""
     if not session.events().size or not has_eeg(session):
         return [f"{session.name} is left out because it has no EEG."]
-    events, placed = place_trials(session, settings.recording)
+    events, placed = place_trials(session, settings)
     runs = [one for one in placed if (one.onsets != NOWHERE).any()]
     notes = [f"{one.recording.path} is left out because it adds no trial." for one in placed if one.onsets.max() < 0]
     if not runs:
@@ -164,10 +175,14 @@ def _write_run(
         for start in range(0, recording.length, step):
             file.write((recording.read(start, min(start + step, recording.length)).T * gains).astype("<f4").tobytes())
     coded = table.dropna(subset=["sample", "code"])
-    markers = [(piece.start, "New Segment,") for piece in recording.pieces[1:]]
-    markers += [(sample, f"Stimulus,S{code:>3}") for sample, code in zip(coded["sample"], coded.code, strict=True)]
+    markers = [(piece.start, "New Segment,", 1, 0) for piece in recording.pieces[1:]]
+    markers += [(at, f"Stimulus,S{code:>3}", 1, 0) for at, code in zip(coded["sample"], coded.code, strict=True)]
+    numbers = {None: 0} | {name: number for number, name in enumerate(recording.channels, 1)}
+    marks = [mark for mark in recording.marks if mark.channel in numbers]
+    markers += [(mark.start, "Bad Interval,", mark.stop - mark.start, numbers[mark.channel]) for mark in marks]
     with header.fpath.with_suffix(".vmrk").open("a", encoding="utf-8") as file:
-        file.writelines(f"Mk{n}={name},{sample + 1},1,0\n" for n, (sample, name) in enumerate(sorted(markers), 1))
+        for number, (sample, name, length, channel) in enumerate(sorted(markers), 1):
+            file.write(f"Mk{number}={name},{sample + 1},{length},{channel}\n")
     with header.fpath.open("a", encoding="utf-8") as file:
         file.write(f"{SIMULATED_LABEL}\n" if origin.mode == "simulated" else "")
     write_table(path.copy().update(suffix="events", extension=".tsv").fpath, table, missing="n/a")

@@ -1,21 +1,28 @@
 """Finding the recordings of a BIDS dataset, and what its sidecar files say about them."""
 
 import json
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 from pydantic import BaseModel
 
 from analysis.importing.attachments import Attachment
+from analysis.readers.annotations import ARTEFACT, BREAK, LASTING_ARTEFACT
 from analysis.readers.opening import FORMATS
+from analysis.readers.triggers import trigger_label
 from study.errors import InputError
 from study.formats.files import read_text, require_format
-from study.formats.tables import read_table
+from study.formats.tables import Table, read_table
 from study.sessions import Mode
 
 SIDECAR_KEY = "N400lab"
 SIDECAR_FORMAT = 1
+DESCRIPTION = "dataset_description.json"
+EVENT_NAMES = ("trial_type", "value")
 
 
 class Origin(BaseModel, frozen=True):
@@ -42,10 +49,24 @@ def bids_label(subject: str) -> str:
 
 
 def sidecar(recording: Path, ending: str) -> Path | None:
-    """Return the file, such as its events.tsv, that stands beside a recording with a BIDS name."""
-    stem = re.fullmatch(r"(sub-.+?)(?:_split-\d+)?_eeg\..+", recording.name)
-    path = stem and recording.with_name(f"{stem[1]}_{ending}")
-    return path if path and path.is_file() else None
+    """Return the file, such as its events.tsv, that belongs to a recording with a BIDS name.
+
+    By BIDS's inheritance, that is the nearest one, here or in a folder above, whose name has only parts of the
+    recording's.
+    """
+    stem = re.fullmatch(r"(sub-.+?)_eeg\..+", recording.name)
+    if not stem:
+        return None
+    entities, folder = set(stem[1].split("_")), Path(os.path.abspath(recording)).parent  # noqa: PTH100 (links stay)
+    while True:
+        parts = {path: set(path.name.split("_")[:-1]) for path in folder.glob(f"*{ending}")}
+        fitting = [path for path in parts if path.name.split("_")[-1] == ending and parts[path] <= entities]
+        nearest = [path for path in fitting if not any(parts[path] < parts[other] for other in fitting)]
+        if len(nearest) > 1:
+            raise InputError(f"{' and '.join(map(str, sorted(nearest)))} both apply to {recording.name}. Keep one.")
+        if nearest or not re.fullmatch(r"eeg|(sub|ses)-.+", folder.name) or (folder / DESCRIPTION).exists():
+            return nearest[0] if nearest else None
+        folder = folder.parent
 
 
 def origin_of(recording: Path) -> Origin | None:
@@ -61,15 +82,38 @@ def origin_of(recording: Path) -> Origin | None:
         raise InputError(f"{path} is not a valid sidecar. Correct it, or move it away.") from None
 
 
-def with_channel_states(entry: Attachment, recording: Path) -> Attachment:
-    """Return an entry with the channels that channels.tsv calls bad, or not EEG."""
+def artefact_names(table: Table) -> pd.Series:
+    """Return for each row of a table of events its name if it marks an artefact or a break, and else ""."""
+    names = pd.Series("", table.cells.index, "str")
+    for column in (name for name in EVENT_NAMES if name in table and "category" not in table):
+        text = table.text(column)
+        labels = {name: trigger_label(name) for name in text.unique()}
+        marks = [name for name, label in labels.items() if ARTEFACT.fullmatch(label) or BREAK.fullmatch(label)]
+        marks += [name for name in labels if LASTING_ARTEFACT.fullmatch(name.lower()) and name.startswith("BAD")]
+        names = names.mask(text.isin(marks), text)
+    return names
+
+
+def with_sidecar_facts(entry: Attachment, recording: Path) -> Attachment:
+    """Return an entry with the artefacts in events.tsv, and the channels that channels.tsv calls bad or not EEG."""
+    if (path := sidecar(recording, "events.tsv")) and "\n" in read_text(path).strip():
+        table = read_table(path, required=["onset"], optional=["duration", "category", *EVENT_NAMES])
+        names, onsets = artefact_names(table), table.numbers("onset")
+        seconds = np.nan_to_num(table.numbers("duration")) if "duration" in table else np.zeros(len(names))
+        marks = [
+            # A boundary's duration is that of the samples that were cut out.
+            (onset, 0.0 if "boundary" in name.lower() or name.startswith("-99") else length, name)
+            for onset, length, name in zip(onsets.tolist(), seconds.tolist(), names, strict=True)
+            if name and np.isfinite(onset)
+        ]
+        entry = entry.model_copy(update={"marks": tuple(marks)})
     path = sidecar(recording, "channels.tsv")
     if not path:
         return entry
-    table = read_table(path, required=["name", "type"], optional=["status"])
+    table = read_table(path, required=["name"], optional=["type", "status"])
     names = table.text("name")
     bad = names[table.text("status").str.lower() == "bad"] if "status" in table else ()
-    others = names[~table.text("type").str.upper().isin(["EEG", "REF", ""])]
+    others = names[~table.text("type").str.upper().isin(["EEG", "REF", ""])] if "type" in table else ()
     return entry.model_copy(update={"bad_channels": tuple(bad), "other_channels": tuple(others)})
 
 

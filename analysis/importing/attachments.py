@@ -9,12 +9,15 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from study.errors import InputError
-from study.formats.files import read_text, require_format, write_json
+from analysis.importing.fingerprints import Fingerprint, digest_of
+from analysis.readers.brainvision import named_files, read_header
+from analysis.readers.recording import Recording
+from study.errors import InputError, option
+from study.formats.files import require_format, write_json
 from study.sessions import Session
 
 LIST_NAME = "recordings.json"
-LIST_FORMAT = 1
+LIST_FORMAT = 2
 OWN_RECORDING = re.compile(r"recording-(\d+)\.(bdf|edf|vhdr|set|fif|xdf)")
 Clock = Literal["log", "triggers", "onsets", "epochs"]
 
@@ -30,10 +33,22 @@ class Attachment(BaseModel, frozen=True):
     parts: tuple[str, ...] = ()
     """The other files that it was made up of, from its own folder."""
     clock: Clock = "log"
-    """`log`: aligned to the log's clock. Otherwise the log was made from this file's triggers or BIDS onsets."""
+    """`log`: aligned to the log's clock. Otherwise the log was made from this file's triggers, onsets or epochs."""
     bad_channels: tuple[str, ...] = ()
     other_channels: tuple[str, ...] = ()
     """Those that a BIDS dataset says are not EEG."""
+    marks: tuple[tuple[float, float, str], ...] = ()
+    """The onset, duration and name of each artefact in a BIDS events.tsv."""
+    triggers: tuple[str, ...] = ()
+    """The sources of triggers that the user chose."""
+    digest: str = ""
+    fingerprint: Fingerprint | None = None
+    trials: tuple[int, int] | None = None
+    """The first and the last of the log's stimuli that it holds, counted from 0."""
+    seconds: tuple[float, float] | None = None
+    """Where those two are in it."""
+    detached: bool = False
+    """A recording that was replaced stays listed, so that the others keep their numbers and it can come back."""
 
 
 @dataclass(frozen=True)
@@ -70,15 +85,49 @@ def pointing_to(entry: Attachment, path: Path, session: Session) -> Attachment:
     """Return an entry with the ways from a session to a file."""
     absolute, folder = Path(os.path.abspath(path)), Path(os.path.abspath(session.folder))  # noqa: PTH100 (links stay)
     relative = Path(os.path.relpath(absolute, folder)) if absolute.drive == folder.drive else absolute
-    places = {"path": relative.as_posix(), "absolute_path": absolute.as_posix(), "size": path.stat().st_size}
+    places = {"path": relative.as_posix(), "absolute_path": absolute.as_posix()}
     parts = tuple(Path(os.path.relpath(part, path.parent)).as_posix() for part in parts_of(path)[1:])
     return entry.model_copy(update=places | {"parts": parts})
 
 
-def locate(session: Session, entry: Attachment) -> Path | None:
-    """Return where an attached recording is now. Of two candidates, one of the size that was imported is preferred."""
+def fingerprinted(entry: Attachment, path: Path, recording: Recording | None) -> Attachment:
+    """Return an entry with what tells this recording from all others."""
+    fingerprint = Fingerprint.of(recording) if recording else None
+    facts = {"fingerprint": fingerprint if fingerprint and fingerprint.is_telling else None}
+    return entry.model_copy(update=facts | {"digest": digest_of(parts_of(path)), "size": path.stat().st_size})
+
+
+def is_same_recording(entry: Attachment, other: Source) -> bool:
+    """Say whether a fingerprinted entry is another recording, or a copy of it. One file may hold two people's EEG."""
+    if entry.fingerprint and other.entry.fingerprint:
+        return entry.fingerprint.is_copy_of(other.entry.fingerprint)
+    if other.entry.digest:
+        return entry.digest == other.entry.digest
+    same_size = other.path.is_file() and other.path.stat().st_size == entry.size
+    return same_size and entry.digest == digest_of(parts_of(other.path))
+
+
+def require_unchanged(session: Session, source: Source, recording: Recording | None) -> None:
+    """Refuse a file that stands where an imported recording stood, and is another."""
+    entry = source.entry
+    if not entry.digest or entry.digest == digest_of(parts_of(source.path)):
+        return
+    if not (recording and entry.fingerprint and entry.fingerprint.is_version_of(Fingerprint.of(recording))):
+        raise InputError(
+            f"{source.path} is not the recording that was imported for {session.name}. Put the original back, or "
+            f"import it from where it is now. If this one is right, import it with {option('replace', True)}."
+        )
+
+
+def locate(session: Session, entry: Attachment) -> Path:
+    """Return where an attached recording is now, or last was. Of two candidates, the one that was imported is taken."""
     places = [Path(os.path.normpath(session.folder.absolute() / entry.path)), Path(entry.absolute_path)]
-    return min(filter(Path.is_file, places), key=lambda path: path.stat().st_size != entry.size, default=None)
+    found = list(dict.fromkeys(filter(Path.is_file, places)))
+    if len(found) < 2:
+        return found[0] if found else places[1]
+    if entry.digest:
+        return min(found, key=lambda path: digest_of(parts_of(path)) != entry.digest)
+    return min(found, key=lambda path: path.stat().st_size != entry.size)
 
 
 def own_recordings(session: Session) -> list[Path]:
@@ -87,17 +136,26 @@ def own_recordings(session: Session) -> list[Path]:
     return [path for _, path in sorted(numbered)]
 
 
+def all_sources(session: Session, *, detached: bool = False) -> list[Source]:
+    """Return a session's recordings, oldest first, whether or not their files are still there."""
+    own = [Source(path, Attachment(path=path.name)) for path in own_recordings(session)]
+    listed = [
+        (number, entry) for number, entry in enumerate(read_attachments(session)) if detached or not entry.detached
+    ]
+    return own + [Source(locate(session, entry), entry, number) for number, entry in listed]
+
+
 def sources_of(session: Session) -> list[Source]:
     """Return a session's recordings, oldest first."""
-    sources = [Source(path, Attachment(path=path.name)) for path in own_recordings(session)]
-    for number, entry in enumerate(read_attachments(session)):
-        path = locate(session, entry)
-        if path is None:
+    sources = all_sources(session)
+    for source in sources:
+        if not source.path.is_file():
             raise InputError(
-                f"{entry.absolute_path}, a recording of {session.name}, is missing. Put it back, or run "
+                f"{source.path}, a recording of {session.name}, is missing. Put it back, or run "
                 f"`n400lab import` on it where it is now, for subject {session.info.subject}."
             )
-        sources.append(Source(path, entry, number))
+        if source.entry.clock == "epochs":
+            require_unchanged(session, source, None)
     return sources
 
 
@@ -118,7 +176,7 @@ def parts_of(path: Path) -> list[Path]:
     """Return the files that make up a recording, the named one first."""
     suffix, names = path.suffix.lower(), []
     if suffix == ".vhdr":
-        names = [name for _, name in brainvision_parts(path)]
+        names = [os.path.relpath(part, path.parent) for part in named_files(path, read_header(path)).values()]
     elif suffix == ".set":
         names = [path.with_suffix(".fdt").name]
     elif suffix == ".fif":
@@ -135,9 +193,3 @@ def watched_files(source: Source) -> list[Path]:
         return parts_of(path)
     likely = [*map(path.with_suffix, (".eeg", ".dat", ".vmrk")), *(path.parent / name for name in source.entry.parts)]
     return [path, *filter(Path.is_file, likely)]
-
-
-def brainvision_parts(path: Path) -> list[tuple[str, str]]:
-    """Return the key and the file name of each line in a BrainVision header that names another file."""
-    lines = re.findall(r"^(DataFile|MarkerFile)=(.+?)\s*$", read_text(path), re.MULTILINE)
-    return [(key, name.replace("$b", path.stem)) for key, name in lines]

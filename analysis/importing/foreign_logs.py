@@ -1,19 +1,21 @@
 """Someone else's log, such as a PsychoPy CSV or a BIDS events.tsv, as a session's events."""
 
+import itertools
 import re
-from collections.abc import Mapping
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from analysis.alignment.alignment import NONWORD_NAMES, categories_of
+from analysis.alignment.trigger_sources import NONWORD_NAMES, categories_of
+from analysis.bids.sidecars import artefact_names
+from analysis.importing.psychopy_logs import continuations, start_columns, stimulus_rows
 from analysis.importing.sequences import as_sequence
 from analysis.readers.triggers import trigger_label
 from study.arrays import Floats
 from study.errors import InputError, did_you_mean, option
-from study.formats.tables import Table, read_table
+from study.formats.tables import Table, TableSource, read_table
 from study.trials import PRACTICE_BLOCK, SESSION, own_columns_of, refuse_clashes, written_by_us
 
 # Our name for a column, then the other names that it is known by.
@@ -31,17 +33,35 @@ LONGEST_USUAL_INTERVAL = 60
 SHUFFLED_SHARE = 0.2  # of steps back in time; fewer are clocks that were reset
 
 
+@dataclass(frozen=True)
+class Reading:
+    """One way to read a log: its stimuli in the order of showing, and the log's name for each column that was used."""
+
+    sequence: pd.DataFrame
+    taken: dict[str, str]
+    skipped: int
+    """The count of rows that have a category and are no stimuli."""
+
+
 def read_foreign_log(
-    path: Path, categories: Mapping[str, str], columns: Mapping[str, str], *, rate: float
+    log: TableSource, categories: Mapping[str, str], columns: Mapping[str, str], *, rate: float
 ) -> pd.DataFrame:
-    """Return a log's stimuli in the order of showing. A missing time is NaN; `rate` turns samples into seconds."""
+    """Return a log's stimuli by its likeliest reading. A missing time is NaN; `rate` turns samples into seconds."""
+    return next(log_readings(log, categories, columns, rate=rate)).sequence
+
+
+def log_readings(
+    log: TableSource, categories: Mapping[str, str], columns: Mapping[str, str], *, rate: float
+) -> Iterator[Reading]:
+    """Yield a reading for each column that could be the onsets and each that could be the codes, likeliest first."""
     for name in columns:
         if name not in COLUMNS:
             raise InputError(f'A log has no column "{name}".{did_you_mean(name, COLUMNS)} Use: {", ".join(COLUMNS)}.')
-    table = read_table(path, optional=[name for names in COLUMNS.values() for name in names], columns=columns)
+    table = read_table(log, optional=[name for names in COLUMNS.values() for name in names], columns=columns)
+    table = replace(table, cells=table.cells[artefact_names(table) == ""])
     found = {ours: name for ours, names in COLUMNS.items() for name in reversed(names) if name in table}
-    shown = pd.DataFrame({"category": _categories(table, found, categories)})
-    shown["category"] = shown.category.mask(shown.category.str.casefold().isin(NONWORD_NAMES), "nonword")
+    category, found["category"] = _categories(table, categories, columns)
+    shown = pd.DataFrame({"category": category.mask(category.str.casefold().isin(NONWORD_NAMES), "nonword")})
     if "category" in table:
         table.refuse_two_spellings("category")
     shown["text"] = table.text(found["text"]) if "text" in found else ""
@@ -51,10 +71,35 @@ def read_foreign_log(
     is_stimulus = (shown.category != "") | (shown.get("kind") == "nonword")
     is_stimulus |= (shown.text != "") & ("category" in table)
     if not (shown.category != "").any():
-        raise InputError(f"{path}: no row has a category. Check its columns, and recording.categories.")
+        raise InputError(f"{table.path}: no row has a category. Check its columns, and recording.categories.")
     shown, table = shown[is_stimulus], replace(table, cells=table.cells[is_stimulus])
-    shown = shown.assign(**_details(table, found), time=_times(table, found, rate, in_samples="sample" in columns))
-    return as_sequence(_in_order(shown.join(_own_columns(table, found, shown))))
+
+    started = start_columns(table, table.headings.get(found.get("text", ""), "word"))
+    onsets = [name for name in COLUMNS["onset"] if name in table]
+    onsets = ["sample"] if "sample" in columns or ("sample" in table and not onsets) else onsets
+    onsets = onsets[:1] if {"onset", "sample"} & {*columns} else onsets + started
+    codes = [name for name in COLUMNS["code"] if name in table][: 1 if "code" in columns else None]
+    for place, (onset, code) in enumerate(itertools.product(onsets or [""], codes or [""])):
+        chosen = {ours: name for ours, name in (found | {"onset": onset, "code": code}).items() if name}
+        try:
+            yield _reading(table, shown, chosen, started if onset in started else [], rate)
+        except InputError:
+            if not place:  # any other is only a guess
+                raise
+
+
+def _reading(table: Table, shown: pd.DataFrame, found: dict[str, str], started: list[str], rate: float) -> Reading:
+    rows = len(shown)
+    if "interrupted" not in table:  # our own events.tsv has only stimuli
+        kept = stimulus_rows(table, shown.text, shown.category, found.get("onset"))
+        shown, table = shown[kept], replace(table, cells=table.cells[kept])
+    onsets = continuations(table, found["onset"], started) if "onset" in found else []
+    shown = shown.assign(**_details(table, found), time=_times(table, onsets, rate))
+    taken = {
+        ours: table.headings[found[ours]] for ours in ("category", "text", "code") if ours in found and ours in shown
+    }
+    taken |= {"onset": " and ".join(table.headings[name] for name in onsets)} if onsets else {}
+    return Reading(as_sequence(_in_order(shown.join(_own_columns(table, found, shown)))), taken, rows - len(shown))
 
 
 def _own_columns(table: Table, found: dict[str, str], shown: pd.DataFrame) -> pd.DataFrame:
@@ -62,7 +107,8 @@ def _own_columns(table: Table, found: dict[str, str], shown: pd.DataFrame) -> pd
 
     Other programs write some under our names by themselves, as PsychoPy does `session`. Those get a prefix.
     """
-    used = {name for ours, name in found.items() if ours in shown} | {*COLUMNS["onset"], "sample"}
+    used = {name for ours, name in found.items() if ours in shown and name in COLUMNS[ours]}
+    used |= {*COLUMNS["onset"], "sample"}
     used |= {"segment", "late_frames"} if "interrupted" in table else set()  # our own events.tsv
     if "trial_type" in table and table.text("trial_type").replace("nonword", "").equals(_plain_categories(shown)):
         used.add("trial_type")
@@ -77,15 +123,27 @@ def _plain_categories(shown: pd.DataFrame) -> pd.Series:
     return shown.category.replace("nonword", "").astype("str")
 
 
-def _categories(table: Table, found: dict[str, str], categories: Mapping[str, str]) -> pd.Series:
+def _categories(table: Table, categories: Mapping[str, str], columns: Mapping[str, str]) -> tuple[pd.Series, str]:
+    """Return each row's category, and the column that gives it."""
     if "category" in table:
-        return table.text("category")
-    candidates = [name for name in (*COLUMNS["code"], "trial_type") if name in table]
-    mapped = [categories_of(table.text(name).map(trigger_label).to_numpy(dtype=str), categories) for name in candidates]
-    if any((names != "").any() for names in mapped):
-        return pd.Series(max(mapped, key=lambda names: np.count_nonzero(names != "")), table.cells.index)
-    if "trial_type" in found and not table.text("trial_type").str.contains(NOT_A_CATEGORY).any():
-        return table.text("trial_type")
+        return table.text("category"), "category"
+    mapped = {
+        name: categories_of(table.text(name).map(trigger_label).to_numpy(dtype=str), categories)
+        for name in (["code"] if "code" in columns else [*COLUMNS["code"], "trial_type"])
+        if name in table
+    }
+    if any((names != "").any() for names in mapped.values()):
+        best = max(mapped, key=lambda name: np.count_nonzero(mapped[name] != ""))
+        for name, names in mapped.items():
+            if ((names != "") & (names != mapped[best])).any():
+                raise InputError(
+                    f'{table.path}: through recording.categories, its columns "{table.headings[best]}" and '
+                    f'"{table.headings[name]}" give different categories. Name the right one, as in '
+                    f"{option('columns', {'code': table.headings[best]})}."
+                )
+        return pd.Series(mapped[best], table.cells.index), best
+    if "trial_type" in table and not table.text("trial_type").str.contains(NOT_A_CATEGORY).any():
+        return table.text("trial_type"), "trial_type"
     raise InputError(
         f'{table.path} has no column "category" (found: {", ".join(table.cells.columns[:20])}). Name yours with '
         f"{option('columns', {'category': 'NAME'})}, or write what its codes stand for in recording.categories."
@@ -103,38 +161,33 @@ def _details(table: Table, found: dict[str, str]) -> dict[str, object]:
     if "interrupted" in table:
         details["interrupted"] = table.flags("interrupted")
     if "block" in table:
-        labels = table.text("block").map(trigger_label).replace("practice", str(PRACTICE_BLOCK)).replace("", "1")
+        labels = (
+            table.text("block")
+            .str.lower()
+            .str.removesuffix(".0")
+            .replace("practice", str(PRACTICE_BLOCK))
+            .replace("", "1")
+        )
         named = np.where(labels == str(PRACTICE_BLOCK), PRACTICE_BLOCK, 1 + pd.factorize(labels)[0])
         details["block"] = labels.astype(int) if labels.str.fullmatch(r"\d{1,9}").all() else named
     return details
 
 
-def _times(table: Table, found: dict[str, str], rate: float, *, in_samples: bool) -> Floats:
-    if in_samples or ("sample" in table and "onset" not in found):
-        return table.numbers("sample") / rate
-    column = found.get("onset") or _psychopy_onsets(table, found.get("text", "word"))
-    if not column:
-        return np.full(len(table.cells), np.nan)
-    times = table.numbers(column)
+def _times(table: Table, columns: list[str], rate: float) -> Floats:
+    times = np.full(len(table.cells), np.nan)
+    for column in columns:
+        times = np.where(np.isnan(times), table.numbers(column), times)
+    if columns == ["sample"]:
+        return times / rate
     intervals = np.diff(np.sort(times[np.isfinite(times)]))
     if len(intervals) and np.median(intervals) > LONGEST_USUAL_INTERVAL:
+        column = columns[0]
         raise InputError(
             f'{table.path}: by "{column}", trials are {np.median(intervals):.0f} apart, which cannot be seconds. '
             f"If these are the recording's samples, add {option('columns', {'sample': column})}; otherwise convert "
             "them to seconds."
         )
     return times
-
-
-def _psychopy_onsets(table: Table, text_column: str) -> str | None:
-    """Return the column in which PsychoPy's Builder noted when the word's component started."""
-    started = [
-        name
-        for name in table.cells.columns
-        if name.lower().endswith(".started") and not table.text(name).isin(["", "None"]).mean() > 0.5
-    ]
-    likeliest = (text_column, "word", "stim", "target", "text", "trial")
-    return min(started, key=lambda name: [part not in name.lower() for part in likeliest], default=None)
 
 
 def _in_order(shown: pd.DataFrame) -> pd.DataFrame:

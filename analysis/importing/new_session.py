@@ -1,6 +1,8 @@
 """A session that `import` is about to make: where its trials come from, checked before anything is written."""
 
+import itertools
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -8,17 +10,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.alignment.alignment import NONWORD_NAMES
+from analysis.alignment.alignment import Alignment, MismatchError, align, disagree
+from analysis.alignment.trigger_sources import NONWORD_NAMES
 from analysis.bids.sidecars import origin_of, sidecar
 from analysis.importing.attachments import Clock
-from analysis.importing.foreign_logs import read_foreign_log
+from analysis.importing.foreign_logs import Reading, log_readings
 from analysis.importing.sequences import RECORDING, as_sequence, from_markers, from_triggers, plan_of, records_of
 from analysis.readers.recording import Recording
-from study.errors import InputError
+from study.errors import InputError, option
+from study.formats.tables import source_name
 from study.log import Record, events_from, read_log
 from study.sessions import INFO_NAME, Mode, open_session
 from study.settings import Settings
 from study.triggers import NONWORD_CODE, code_table
+
+MOST_READINGS = 12
+RIVAL_SHARE = 0.9
+Log = Path | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -32,23 +40,27 @@ class Draft:
     details: dict[str, Any]
     categories: Sequence[str] = field(default_factory=tuple)
     mode: Mode | None = None
+    taken: tuple[str, ...] = ()
+    """Which columns and rows of the log were used."""
 
 
-def make_draft(recordings: list[Recording], log: Path | None, settings: Settings, columns: Mapping[str, str]) -> Draft:
+def make_draft(recordings: list[Recording], log: Log | None, settings: Settings, columns: Mapping[str, str]) -> Draft:
     """Take the trials from the log, or else from BIDS events, n400lab's markers or the triggers, in that order."""
     tables = [sidecar(recording.path, "events.tsv") for recording in recordings]
+    if isinstance(log, pd.DataFrame):
+        return _from_table(log, recordings, settings, columns)
     if log and not (len(recordings) == 1 and _is_on_the_recordings_clock(log, recordings[0], tables[0])):
         return _from_log(log, recordings, settings, columns)
     if log or all(tables):
         return _from_onsets([log] if log else [*filter(None, tables)], recordings, settings, columns)
     if any(recording.markers for recording in recordings):
-        return _draft(from_markers(recordings), "log", settings, "markers")
+        return draft_of(from_markers(recordings), "log", settings, "markers")
     sequence = from_triggers(recordings, settings.recording.categories)
     known = {name for name in settings.recording.categories.values() if name.casefold() not in NONWORD_NAMES}
-    return replace(_draft(sequence, "triggers", settings, "triggers"), categories=sorted(known))
+    return replace(draft_of(sequence, "triggers", settings, "triggers"), categories=sorted(known))
 
 
-def _draft(sequence: pd.DataFrame, clock: Clock, settings: Settings, source: str) -> Draft:
+def draft_of(sequence: pd.DataFrame, clock: Clock, settings: Settings, source: str) -> Draft:
     details = {"imported_from": source, "has_responses": bool(sequence.response_time.notna().any())}
     return Draft(list(records_of(sequence)), plan_of(sequence), clock, settings, details)
 
@@ -70,15 +82,60 @@ def _from_log(log: Path, recordings: list[Recording], settings: Settings, column
             raise InputError(f"{log} holds no trial. Check that it is the right session's log.")
         draft = Draft(records, plan_of(as_sequence(events)), "log", settings, {"imported_from": log.name})
     else:
-        sequence = read_foreign_log(log, settings.recording.categories, columns, rate=recordings[0].rate)
-        if sequence.time.isna().all() and sequence.code.isna().all() and sequence.isi.notna().all():
-            sequence["code"] = _own_codes(sequence)  # a plan.tsv
-        draft = _draft(_with_times(sequence), "log", settings, log.name)
+        draft = _from_table(log, recordings, settings, columns)
     if not (log.parent / INFO_NAME).is_file():
         return draft
     source = open_session(log.parent)
     lag = source.settings().display.lag
     return replace(draft, settings=_with_lag(settings, lag), categories=source.info.categories, mode=source.info.mode)
+
+
+def _from_table(log: Log, recordings: list[Recording], settings: Settings, columns: Mapping[str, str]) -> Draft:
+    categories = settings.recording.categories
+    readings = log_readings(log, categories, columns, rate=recordings[0].rate)
+    reading = _fitting(list(itertools.islice(readings, MOST_READINGS)), recordings, categories, source_name(log))
+    sequence = reading.sequence
+    if sequence.time.isna().all() and sequence.code.isna().all() and sequence.isi.notna().all():
+        sequence["code"] = _own_codes(sequence)  # a plan.tsv
+    draft = draft_of(_with_times(sequence), "log", settings, source_name(log).name)
+    return replace(draft, taken=_told(reading, source_name(log)))
+
+
+def _fitting(readings: list[Reading], recordings: list[Recording], categories: Mapping[str, str], log: Path) -> Reading:
+    """Return the reading of a log that the triggers bear out. Refuse if none does, or two do in different ways."""
+    if len(readings) == 1:
+        return readings[0]
+    tried = []
+    for reading in readings:
+        events, times = _with_times(reading.sequence), np.full(len(reading.sequence), np.nan)
+        for recording in recordings:
+            with suppress(MismatchError):
+                times = np.fmin(times, align(events, recording, session_id=None, categories=categories).times)
+        if np.isfinite(times).all():
+            return reading
+        tried.append((Alignment(times), reading))
+    best, reading = max(tried, key=lambda pair: (pair[0].matched, -len(pair[0].times)))
+    rivals = [
+        other
+        for found, other in tried
+        if found.matched >= RIVAL_SHARE * best.matched and len(found.times) == len(best.times) and disagree(found, best)
+    ]
+    if not best.matched or rivals:
+        names = dict.fromkeys(name for one in [reading, *rivals] for name in map(one.taken.get, ("onset", "code")))
+        listed = ", ".join(f'"{name}"' for name in names if name)
+        fault = "several of its columns fit" if best.matched else "none of its columns fits"
+        raise MismatchError(
+            f"{log}: {fault} the triggers of {recordings[0].path} (tried: {listed}). Name the stimulus's own, as in "
+            f"{option('columns', {'onset': 'NAME'})} or {option('columns', {'code': 'NAME'})}. If it is among these "
+            "and does not fit, check that both files are this person's."
+        )
+    return reading
+
+
+def _told(reading: Reading, log: Path) -> tuple[str, ...]:
+    columns = ", ".join(f'{ours} from "{theirs}"' for ours, theirs in reading.taken.items())
+    skipped = f" {reading.skipped:,} rows are no stimuli, and were passed over." if reading.skipped else ""
+    return (f"{log.name}: {columns}.{skipped}",)
 
 
 def _own_codes(plan: pd.DataFrame) -> pd.Series:
@@ -89,11 +146,12 @@ def _own_codes(plan: pd.DataFrame) -> pd.Series:
 def _from_onsets(
     tables: list[Path], recordings: list[Recording], settings: Settings, columns: Mapping[str, str]
 ) -> Draft:
-    parts = []
+    parts, told = [], tuple[str, ...]()
     for number, (table, recording) in enumerate(zip(tables, recordings, strict=True)):
         if recording.path.suffix.lower() == ".xdf":
             raise InputError(f"{recording.path} has no markers, so {table} cannot be placed on its clock.")
-        part = read_foreign_log(table, settings.recording.categories, columns, rate=recording.rate)
+        reading = next(log_readings(table, settings.recording.categories, columns, rate=recording.rate))
+        part, told = reading.sequence, (*told, *_told(reading, table))
         inside = recording.samples_at(part.time.dropna().to_numpy()) >= 0
         if not inside.any():
             raise InputError(
@@ -106,9 +164,9 @@ def _from_onsets(
     sequence, origin = pd.concat(parts, ignore_index=True), origin_of(recordings[0].path)
     if not origin:
         sequence["trial"] = np.arange(1, len(sequence) + 1)
-        return _draft(_with_times(as_sequence(sequence)), "onsets", settings, tables[0].name)
+        return replace(draft_of(_with_times(as_sequence(sequence)), "onsets", settings, tables[0].name), taken=told)
     sequence = _with_times(as_sequence(sequence.sort_values("trial", kind="stable")))
-    draft = _draft(sequence, "onsets", _with_lag(settings, 0), tables[0].name)  # exported onsets hold the lag
+    draft = draft_of(sequence, "onsets", _with_lag(settings, 0), tables[0].name)  # exported onsets hold the lag
     details = draft.details | origin.model_dump(include={"channel_names", "has_responses"})
     return replace(draft, details=details, categories=origin.categories, mode=origin.mode)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from analysis.alignment.alignment import categories_of, describe_triggers
+from analysis.alignment.trigger_sources import categories_of, stimulus_source
 from analysis.readers.recording import Recording
 from study.errors import InputError, option
 from study.log import LOG_FORMAT, Record, events_from
@@ -36,16 +36,8 @@ def from_triggers(recordings: Sequence[Recording], categories: Mapping[str, str]
     """Return a trial for each trigger that recording.categories knows, in the order of the files."""
     parts = []
     for number, recording in enumerate(recordings):
-        readings = [(source, categories_of(source.labels, categories)) for source in recording.triggers]
-        readings = [(source, names) for source, names in readings if (names != "").any()]
-        if not readings:
-            raise InputError(
-                f"{recording.path} has no session or log to go with it, and recording.categories names none of its "
-                f"triggers ({describe_triggers(recording)}). Give the log with {option('log')}, check "
-                f"{option('subject')} and {option('session')}, "
-                "or write what the triggers stand for, as in `categories: {1: bird, 2: tool}`."
-            )
-        source, names = max(readings, key=lambda reading: np.count_nonzero(reading[1] != ""))
+        source = stimulus_source(recording, categories)
+        names = categories_of(source.labels, categories)
         codes = [int(label) if label.isdecimal() and len(label) < 16 else None for label in source.labels]
         shown = pd.DataFrame({"time": source.times, "category": names, "code": pd.array(codes, "Int64")})
         parts.append(shown[names != ""].assign(segment=number + 1, **{RECORDING: number}))

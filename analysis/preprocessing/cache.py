@@ -17,6 +17,7 @@ from analysis.importing.attachments import LIST_NAME, sources_of, watched_files
 from study.arrays import Samples
 from study.sessions import INFO_NAME, Session
 from study.settings import CONFIG_NAME, Settings
+from study.setups import SETUPS_NAME
 from study.usable_eeg import listed_as_bad
 
 SHAPING_PACKAGES = ("analysis", "stimuli", "model", "study")
@@ -93,7 +94,7 @@ def bad_channels_of(session: Session, settings: Settings) -> list[str]:
 
 def input_key(session: Session, settings: Settings) -> str:
     """Return a digest of all that a session's epochs depend on. A recording counts by its size and times of change."""
-    texts = [session.folder / name for name in (INFO_NAME, CONFIG_NAME, LIST_NAME, session.log_path.name)]
+    texts = [session.folder / name for name in (INFO_NAME, CONFIG_NAME, LIST_NAME, SETUPS_NAME, session.log_path.name)]
     parts = [part for source in sources_of(session) for part in watched_files(source)]
     inputs = [
         _code_digest(),

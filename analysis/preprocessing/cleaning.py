@@ -59,7 +59,7 @@ def clean(
     groups: dict[tuple[Roles, float], list[Placed]] = {}
     for one in placed:
         if (one.onsets != NOWHERE).any():
-            roles = assign_roles(one.recording, settings.preprocessing, settings.recording.online_reference)
+            roles = assign_roles(one.recording, settings.preprocessing, one.recording.online_reference)
             groups.setdefault((roles, one.recording.rate), []).append(one)
     steps, info = settings.preprocessing, session.info
     listed = listed_as_bad(steps, info.subject, info.session)

@@ -37,7 +37,7 @@ def continuous(session: Session, settings: Settings, *, threads: int = 1) -> Con
     """Return a session's EEG as the epochs have it, but for the baseline: filtered, referenced and corrected."""
     steps = settings.preprocessing
     with mne.use_log_level("error"), ThreadPoolExecutor(threads) as pool, threadpool_limits(1):
-        events, placed = place_trials(session, settings.recording)
+        events, placed = place_trials(session, settings)
         parts = [
             _resampled(cleaning, stretch, steps, pool)
             for cleaning in clean(session, placed, settings, evoked_classes(events), pool)

@@ -34,7 +34,7 @@ def preprocess_session(outputs: Outputs, settings: Settings, key: str, threads: 
             return finished
         outputs.clear()
         session = outputs.session
-        events, placed = place_trials(session, settings.recording)
+        events, placed = place_trials(session, settings)
         parts = _epochs_of(session, placed, settings, evoked_classes(events), threads)
         rows, channels, data = _joined(session, parts)
         summary = _summarise(session, key, events, placed, parts, rows, channels)
@@ -92,7 +92,7 @@ def _summarise(
         offences.update(dict(zip(part.montage.eeg, part.offences.sum(axis=0).tolist(), strict=True)))
     rejected = np.count_nonzero(reasons[rows] != "")
     reasons[events.interrupted] = "interrupted"
-    notes = []
+    notes = [note for one in placed for note in one.notes]
     if len(rows) < len(events):
         notes.append(f"{session.name}: the recordings cover {len(rows):,} of the {len(events):,} trials in the log.")
     if bad:

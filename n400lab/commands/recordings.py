@@ -1,4 +1,4 @@
-"""`import` and `export`."""
+"""`import` and `export`, and `detach` and `relabel`, which correct an import."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -25,21 +25,58 @@ def import_(
     column: Columns = None,
     mode: Annotated[Mode | None, typer.Option(help="Real, unless the session or the data say otherwise.")] = None,
     copy: Annotated[bool, typer.Option("--copy", help="Copy the files into the study.")] = False,
+    triggers: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="The stream or channel with the stimuli, if several fit.")
+    ] = None,
+    paused: Annotated[bool, typer.Option("--paused", help="It was paused in a break, and does not show it.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Use these in place of the session's earlier ones.")
+    ] = False,
 ) -> None:
     """Attach recordings to a session, or make a session from someone else's."""
     from analysis.importing.importing import import_recordings
 
-    columns = column_names(column)
     for one in import_recordings(
-        study, recordings, subject=subject, session=session, log=log, columns=columns, mode=mode, copy=copy
+        study,
+        recordings,
+        subject=subject,
+        session=session,
+        log=log,
+        columns=column_names(column),
+        mode=mode,
+        copy=copy,
+        triggers=triggers or (),
+        paused=paused,
+        replace=replace,
     ):
-        info = one.session.info
-        print(f"{one.session.name} ({info.mode}): matched {one.matched} of {one.trials} trials.")
-        for path, count in one.files.items() if len(one.files) > 1 else ():
-            print(f"  {path.name}: {count}")
-        print(f"  Categories: {first_few(info.categories)}")
-        for note in one.notes:
-            print(f"  {note}")
+        print(one)
+
+
+@app.command()
+def detach(
+    study: Study,
+    subject: Annotated[str, typer.Option(help="Whose recordings.")],
+    session: Annotated[int, typer.Option(help="The session's number.")] = 1,
+    mode: Annotated[Mode | None, typer.Option(help="Which session; the real one, if there is one.")] = None,
+) -> None:
+    """Undo the import of a session's recordings. No file is deleted."""
+    from analysis.importing.attaching import detach_recordings
+
+    for path in detach_recordings(study, subject=subject, session=session, mode=mode):
+        print(f"Detached {path}. Importing it again brings it back.")
+
+
+@app.command()
+def relabel(
+    study: Study,
+    subject: Annotated[str | None, typer.Option(help="Whose recordings; everyone's, if left out.")] = None,
+    session: Annotated[int | None, typer.Option(help="Which session; all, if left out.")] = None,
+) -> None:
+    """Give earlier recordings the study's present channel names, cap, unit and reference."""
+    from analysis.importing.attaching import relabel_recordings
+
+    names = [one.name for one in relabel_recordings(study, subject=subject, session=session)]
+    print(f"These now have the study's present recording settings: {first_few(names)}")
 
 
 @app.command()

@@ -78,7 +78,7 @@ def test_a_folder_that_holds_anything_is_left_alone(exported):
 
 def test_a_failed_export_leaves_nothing(study, log, eeg, tmp_path):
     add(study, log, eeg.save(tmp_path / "a.bdf"))
-    add(study, log, eeg.save(tmp_path / "b.bdf"), subject="02")
+    add(study, log, make_eeg(log, seed=1).save(tmp_path / "b.bdf"), subject="02")
     (tmp_path / "b.bdf").unlink()
     with pytest.raises(InputError, match=r"b\.bdf.*skip_broken=True"):
         export_bids(study, tmp_path / "new" / "bids")
