@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from experiment.simulation.eeg import Cap, SimulatedEeg, pink_noise, replayed
+from model.confounds import planted_confounds
 from model.learners.registry import load_learners
 from model.learners.regressors import require_measure, session_regressors
 from study.arrays import Floats, Samples
@@ -40,8 +41,12 @@ class SimulatedParticipant:
         rng, simulation = np.random.default_rng([seed, 0]), settings.simulation
         # A word's own effect follows from its spelling, so that it is the same in every participant.
         by_text = {text: np.random.default_rng(zlib.crc32(text.encode())).normal() for text in plan.text.unique()}
+        block = pd.factorize(plan.block)[0]
+        own_slope, *by_block = np.random.default_rng([seed, 0, 1]).normal(size=block.max() + 2)
         self.amplitudes: Floats = (
-            simulation.slope * self._scaled_measure(plan, categories)
+            (simulation.slope + simulation.slope_spread * own_slope) * self._scaled_measure(plan, categories)
+            + planted_confounds(plan, simulation)
+            + simulation.block_sd * np.take(by_block, block)
             + simulation.item_sd * plan.text.map(by_text).to_numpy()
             + simulation.subject_sd * rng.normal()
         )

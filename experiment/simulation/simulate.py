@@ -52,7 +52,7 @@ def simulate(
         raise InputError(
             f"{option('subjects')} must be from 1 to {MAX_SUBJECTS:,}, and {option('seed')} must not be negative."
         )
-    given = None if plan is None else read_plan(plan)
+    given = None if plan is None else read_plan(plan, settings.stimuli.language)
     free = (n for n in itertools.count(1) if not find_session(study, _subject(n), 1, "simulated"))
     return [
         _simulate_session(study, settings, _subject(number), _seed_of(seed, number), given, suffix)

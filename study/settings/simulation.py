@@ -5,12 +5,17 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from study.formats.yaml_files import Section
 from study.settings.types import FilePath
 
+PAPER_SLOPE_SD = 0.44
+
 
 class SimulationSettings(Section):
     """The made-up participants of `simulate`, `run --simulate` and `power`. Real sessions ignore this section."""
 
     slope: float = -0.74
     """The planted effect: µV in the ROI and window, from the least to the most surprising word."""
+    slope_sd: NonNegativeFloat | None = None
+    """How much the effect differs between participants, in µV. Left empty, it is 0.44, the most that the paper's
+    data suggest, or 0 if `slope` is 0."""
     measure: str = "bayesian_surprise"
     """The regressor that the planted effect follows."""
     tau: PositiveFloat | None = None
@@ -23,9 +28,30 @@ class SimulationSettings(Section):
     """How much the mean amplitude differs between participants, in µV."""
     item_sd: NonNegativeFloat = 0.42
     """How much the mean amplitude differs between words, in µV."""
+    block_sd: NonNegativeFloat = 1.3
+    """How much a participant's mean amplitude differs between blocks, in µV."""
+    repetition: float = -0.19
+    """µV for each unit of log lag since the same word. The default is an exploratory finding in the paper's data."""
+    after_nonword: float = 0.0
+    """µV added to the word after a non-word."""
+    block_start: float = 0.0
+    """µV added to each block's first word."""
+    early_drift: float = 0.0
+    """µV added at the start of a session, of which about a third is left after 100 trials."""
+    drift: float = 0.0
+    """µV by which the amplitude changes steadily from the first trial to the last."""
+    word_position: float = 0.0
+    """µV added from each word of a sentence to the next. Roving runs get none."""
+    lost_trials: float = Field(default=0.02, ge=0, le=0.9)
+    """The share of trials that `power` takes to be rejected or missing. The paper lost 2%."""
     blinks_per_minute: NonNegativeFloat = 12.0
     """How often the participant blinks."""
     sampling_rate: int = Field(default=256, ge=64, le=16384)
     """The amplifier's rate in Hz."""
     channels: int = Field(default=32, ge=1, le=64)
     """The number of scalp channels. The ROI, the reference and the eye channels are always there."""
+
+    @property
+    def slope_spread(self) -> float:
+        """The standard deviation of the participants' slopes that is in force."""
+        return PAPER_SLOPE_SD * (self.slope != 0) if self.slope_sd is None else self.slope_sd

@@ -16,6 +16,7 @@ from study.settings import load_settings
 from tests.support import n400lab
 
 DESIGN = "design: {repetitions: 3, blocks: 1, catch_trials: 20, practice_trials: 0}\n"
+QUIET = "noise: 0.01, item_sd: 0, blinks_per_minute: 0, slope_sd: 0, repetition: 0"
 
 
 def study_with(folder, simulation):
@@ -56,7 +57,7 @@ def slope_of(roi, triggers, study, session, tau):
 
 @pytest.mark.parametrize("suffix", ["fif", "bdf", "xdf", "vhdr"])
 def test_each_format_holds_the_planted_slope(tmp_path, suffix):
-    study = study_with(tmp_path, "noise: 0.01, item_sd: 0, blinks_per_minute: 0")
+    study = study_with(tmp_path, QUIET)
     [session] = simulate(study, slope=-5, tau=7, format=suffix)
     line, _ = regress(study, session, suffix, tau=7)
     assert line.slope == pytest.approx(-5, rel=0.02)
@@ -85,7 +86,7 @@ def test_failure_leaves_no_session_behind(tmp_path):
 
 
 def test_average_reference_keeps_the_planted_slope(tmp_path):
-    study = study_with(tmp_path, "noise: 0.01, item_sd: 0, blinks_per_minute: 0")
+    study = study_with(tmp_path, QUIET)
     with (study / "config.yaml").open("a", encoding="utf-8") as config:
         config.write("\npreprocessing: {reference: [average], eog: []}\nanalysis: {roi: [FCz]}")
     [session] = simulate(study, slope=-5)
