@@ -16,6 +16,9 @@ stimuli:
   # Your own lexicon for `pilot`, with the columns `word` and, if you have it, `frequency`. Else
   # wordfreq's.
   lexicon: null
+  # The unit of your lexicon's frequencies; counts must be those of a whole corpus. Left empty, it is
+  # worked out.
+  lexicon_unit: null
   # A table of embeddings or feature norms, with a `word` column, by which `pilot` judges the
   # categories.
   vectors: null
@@ -35,7 +38,8 @@ design:
   # The number of trials before the first block. They are never analysed.
   practice_trials: 20
   # `tau` orders the runs to measure tau better; `models` to tell surprise from a mere switch of
-  # category.
+  # category. `measures` tells Bayesian surprise from prediction error, and chooses its own run lengths
+  # to do so.
   optimize: null
   # The largest share of runs that go back to the category before last, a pattern that participants
   # could learn. Left empty, it is 0.25, or 0.5 in an optimised plan.
@@ -229,6 +233,9 @@ tables:
 simulation:
   # The planted effect: µV in the ROI and window, from the least to the most surprising word.
   slope: -0.74
+  # How much the effect differs between participants, in µV. Left empty, it is 0.44, the most that the
+  # paper's data suggest, or 0 if `slope` is 0.
+  slope_sd: null
   # The regressor that the planted effect follows.
   measure: bayesian_surprise
   # The simulated participant's memory. Left empty, it is `model.tau`.
@@ -241,6 +248,23 @@ simulation:
   subject_sd: 1.58
   # How much the mean amplitude differs between words, in µV.
   item_sd: 0.42
+  # How much a participant's mean amplitude differs between blocks, in µV.
+  block_sd: 1.3
+  # µV for each unit of log lag since the same word. The default is an exploratory finding in the
+  # paper's data.
+  repetition: -0.19
+  # µV added to the word after a non-word.
+  after_nonword: 0.0
+  # µV added to each block's first word.
+  block_start: 0.0
+  # µV added at the start of a session, of which about a third is left after 100 trials.
+  early_drift: 0.0
+  # µV by which the amplitude changes steadily from the first trial to the last.
+  drift: 0.0
+  # µV added from each word of a sentence to the next. Roving runs get none.
+  word_position: 0.0
+  # The share of trials that `power` takes to be rejected or missing. The paper lost 2%.
+  lost_trials: 0.02
   # How often the participant blinks.
   blinks_per_minute: 12.0
   # The amplifier's rate in Hz.

@@ -12,6 +12,7 @@ import wordfreq
 from benchmarks.timing import command
 from stimuli.new_study import init_study
 from stimuli.planning.design import design_study
+from stimuli.planning.information import KINDS, NAMES
 
 SHORT_RUNS = "design: {run_lengths: [1, 2, 3, 4, 5, 6, 7, 8], repetitions: 36, catch_trials: 240}"
 
@@ -25,18 +26,20 @@ def write_words(study: Path, count: int, categories: int, design: str) -> None:
 
 def plans(study: Path) -> None:
     start = time.perf_counter()
-    audits = [design_study(study, seed=seed).audit for seed in range(200)]
-    seconds, ratios = (time.perf_counter() - start) / 200, [audit.against_paper["tau"] for audit in audits]
-    print(f"200 audited plans: {seconds:.3f} s each (target 1 s)")
+    audits = [design_study(study, seed=seed).audit for seed in range(50)]
+    seconds, ratios = (time.perf_counter() - start) / 50, [audit.against_paper["tau"] for audit in audits]
+    print(f"50 audited plans: {seconds:.3f} s each (target 1 s)")
     print(f"  information on tau: {np.mean(ratios):.2f} times the paper's (target 1), at least {min(ratios):.2f}")
     print(f"  returns: at most {max(audit.return_rate for audit in audits):.1%} (cap 25%)")
-    for goal, config in [("tau", ""), ("models", SHORT_RUNS)]:
+    for goal, config in [("tau", ""), ("models", SHORT_RUNS), ("measures", "")]:
         (study / "config.yaml").write_text(config, encoding="utf-8")
         seconds = command("design", study, "--optimize", goal).seconds
-        audits = [design_study(study, seed=seed, optimize=goal).audit for seed in range(10)]
-        ratios, returns = [audit.against_paper[goal] for audit in audits], max(audit.return_rate for audit in audits)
-        print(f"design --optimize {goal}: {seconds:.1f} s (target 10 s)")
-        print(f"  10 seeds: {min(ratios):.2f} to {max(ratios):.2f} times the paper's (target 2), returns {returns:.1%}")
+        audits = [design_study(study, seed=seed, optimize=goal).audit for seed in range(4)]
+        returns = max(audit.return_rate for audit in audits)
+        print(f"design --optimize {goal}: {seconds:.1f} s (target 10 s), returns at most {returns:.1%}")
+        for kind in KINDS[goal]:
+            ratios = [audit.against_paper[kind] for audit in audits]
+            print(f"  {NAMES[kind]}, 4 seeds: {min(ratios):.2f} to {max(ratios):.2f} times the paper's (target 2)")
 
 
 def main(study: Path) -> None:

@@ -36,7 +36,12 @@ def design(
     seed: Seed = 1,
     out: Annotated[Path | None, typer.Option(help="Where to write the plan, such as plan.tsv.")] = None,
     optimize: Annotated[
-        str | None, typer.Option(metavar="tau|models", help="Order the runs to measure tau, or to tell models apart.")
+        str | None,
+        typer.Option(
+            metavar="tau|models|measures",
+            help="A plan that measures tau better, tells surprise from a mere switch of category, "
+            "or tells Bayesian surprise from prediction error.",
+        ),
     ] = None,
     column: ListColumns = None,
 ) -> None:

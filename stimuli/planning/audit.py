@@ -1,25 +1,30 @@
 """A recount of a finished plan against its design. It knows nothing of how the plan was made."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from stimuli.lists.word_lists import StimulusLists
-from stimuli.planning.information import PAPER, Information, information
+from stimuli.planning.information import KINDS, NAMES, PAPER, Information, Kind
 from study.settings import Settings
 from study.settings.design import DesignSettings
 from study.trials import PRACTICE_BLOCK
 
-Verdict = Literal["exact", "holds", "near", "note", "BROKEN"]
+Verdict = Literal["exact", "holds", "near", "note", "waived", "BROKEN"]
 NEAR = "near: these numbers gave no exact balance, so the plan is as even as could be found."
+SURE = 0.9
+WAIVED = "waived: this rule of the paper's design gave way, so that the plan can tell the measures apart."
 
 
 @dataclass(frozen=True)
 class Check:
-    """One rule: a balance is `exact` or `near`; a limit `holds`, is `BROKEN`, or has a `note` on why it cannot."""
+    """One rule: a balance is `exact` or `near`; a limit `holds`, is `BROKEN`, or has a `note` on why it cannot.
+
+    A rule that `optimize="measures"` gives up is `waived`.
+    """
 
     rule: str
     verdict: Verdict
@@ -34,8 +39,10 @@ class Audit:
     trials: int
     minutes: float
     return_rate: float
-    information: Information
-    against_paper: dict[str, float]
+    predictability: str
+    """How well a participant could guess the lengths of the runs."""
+    information: dict[Kind, float]
+    against_paper: dict[Kind, float]
     """Each kind of information as a multiple of that in the paper's lists; empty where the learners differ."""
 
     @property
@@ -44,20 +51,25 @@ class Audit:
 
     def describe_information(self) -> list[str]:
         return [
-            f"Information {name}: {getattr(self.information, goal):.2e} a word"
-            + (f", {self.against_paper[goal]:.2f} times the paper's" if self.against_paper else "")
-            for goal, name in [("tau", "on tau"), ("models", "against the switch model")]
+            f"{NAMES[kind][0].upper()}{NAMES[kind][1:]}: {value:.2e} a word"
+            + (f", {self.against_paper[kind]:.2f} times the paper's" if self.against_paper else "")
+            for kind, value in self.information.items()
+            if kind in PAPER
         ]
 
     def __str__(self) -> str:
         lines = [f"{self.trials:,} trials, {self.minutes:.0f} minutes without breaks"]
         lines += [f"  {check.verdict:<6} {check.rule}: {check.found}" for check in self.checks]
         lines += [NEAR] if any(check.verdict == "near" for check in self.checks) else []
-        return "\n".join(lines + self.describe_information())
+        lines += [WAIVED] if any(check.verdict == "waived" for check in self.checks) else []
+        return "\n".join([*lines, self.predictability, *self.describe_information()])
 
 
-def audit_plan(plan: pd.DataFrame, lists: StimulusLists, settings: Settings) -> Audit:
-    """Recount a plan. Runs are found from where the category changes, so its own labels are checked too."""
+def audit_plan(plan: pd.DataFrame, lists: StimulusLists, settings: Settings, *, separation: bool = False) -> Audit:
+    """Recount a plan. Runs are found from where the category changes, so its own labels are checked too.
+
+    The measures' `separation` takes longer, so it is given only if asked for or if it was the plan's goal.
+    """
     design, model = settings.design, settings.model
     main = plan[plan.block != PRACTICE_BLOCK]
     words = main[main.kind == "word"]
@@ -69,18 +81,20 @@ def audit_plan(plan: pd.DataFrame, lists: StimulusLists, settings: Settings) -> 
     rate = float(returned.mean()) if len(returned) else 0.0
     checks = [
         *_word_checks(words, lists, design),
-        *_run_checks(words, runs, lists, design),
+        *_run_checks(words, runs, design),
+        _waivable(_pair_check(runs, lists), design),
         _return_check(rate, len(lists.words), design),
         *_block_checks(words, design),
         *_catch_checks(main, words, design),
         *_other_checks(plan, lists, settings),
     ]
-    category = pd.Index(lists.categories).get_indexer(words.category)
-    found = information(category, np.full(len(lists.words), model.prior), model.tau)
+    information = Information(plan, lists.categories, model)
+    kinds = [kind for kind in NAMES if separation or design.optimize == "measures" or kind not in KINDS["measures"]]
+    found = {kind: information[kind] for kind in kinds}
     like_paper = (len(lists.words), model.tau, model.prior) == (10, 3, 1)
-    against_paper = {goal: getattr(found, goal) / value for goal, value in PAPER.items() if like_paper}
+    against_paper = {kind: found[kind] / PAPER[kind] for kind in kinds if like_paper and kind in PAPER}
     minutes = float((plan.isi + settings.timing.word).sum() / 60)
-    return Audit(checks, len(plan), minutes, rate, found, against_paper)
+    return Audit(checks, len(plan), minutes, rate, _predictability(runs.length.to_numpy()), found, against_paper)
 
 
 def _word_checks(words: pd.DataFrame, lists: StimulusLists, design: DesignSettings) -> Iterator[Check]:
@@ -102,28 +116,43 @@ def _word_checks(words: pd.DataFrame, lists: StimulusLists, design: DesignSettin
     why = "; the run lengths do not add up to the repetitions" if verdict == "near" else ""
     yield Check("Showings of each word", verdict, _span(shown) + why)
     places = [counts(words.place == place) for place in range(1, words.place.max() + 1)]
-    yield _balance("Each word at position 1, 2, 3...", max(map(spread, places)), ", ".join(map(_span, places)))
-    for rule, progress in [("deviant", places[0]), ("standard", counts(words.place == words.length))]:
-        yield _balance(f"Each word as {rule}", spread(progress), _span(progress))
+    found = ", ".join(map(_span, places))
+    yield _waivable(_balance("Each word at position 1, 2, 3...", max(map(spread, places)), found), design)
+    for rule, place in [("deviant", 1), ("standard", words.length)]:
+        counted = counts((words.place == place) & ~_lone(words, design))
+        yield _waivable(_balance(f"Each word as {rule}", spread(counted), _span(counted)), design)
     yield _never("Words repeated within a run", int(words.duplicated(["stretch", "text"]).sum()))
 
 
-def _run_checks(
-    words: pd.DataFrame, runs: pd.DataFrame, lists: StimulusLists, design: DesignSettings
-) -> Iterator[Check]:
+def _run_checks(words: pd.DataFrame, runs: pd.DataFrame, design: DesignSettings) -> Iterator[Check]:
     mislabelled = (words.position != words.place) | ((words.run.diff() != 0).fillna(True) != (words.place == 1))
     yield _never("Words whose run or position is mislabelled", int(mislabelled.fillna(True).sum()))
+    if design.optimize == "measures":
+        yield from _chosen_run_checks(runs, design)
+        return
     yield _never("Runs of another length than asked for", int((~runs.length.isin(design.run_lengths)).sum()))
     asked = pd.Series(design.run_lengths).value_counts()
     table = runs.groupby(["category", "length"]).size().unstack(fill_value=0).reindex(columns=asked.index, fill_value=0)
     spread = np.ptp((table / asked).to_numpy(), axis=1).max()
     yield _balance("Runs of each length in each category", spread, f"{_span(table.to_numpy())} ({len(runs)} runs)")
-    category, count = pd.Index(lists.categories).get_indexer(runs.category), len(lists.words)
+
+
+def _chosen_run_checks(runs: pd.DataFrame, design: DesignSettings) -> Iterator[Check]:
+    counts = runs.length.value_counts().sort_index()
+    found = ", ".join(f"{count:,} of {length}" for length, count in counts.items())
+    yield Check("Runs of each length", "waived", f"{found}, in place of {_span(np.array(design.run_lengths))} words")
+    if lone := int((runs.length == 1).sum()):
+        found = f"{len(runs) - lone:,} of {len(runs):,}; a run of one word stays out of the ERP contrast"
+        yield Check("Runs with a deviant and a standard", "waived", found)
+
+
+def _pair_check(runs: pd.DataFrame, lists: StimulusLists) -> Check:
+    category, count = pd.Index(lists.categories).get_indexer(pd.Index(runs.category)), len(lists.words)
     pairs = np.zeros((count, count), dtype=int)
     np.add.at(pairs, (category[:-1], category[1:]), 1)
     others = pairs[~np.eye(count, dtype=bool)]
     why = ", more for larger categories" if len(set(map(len, lists.words.values()))) > 1 else ""
-    yield _balance("Times that one category follows another", np.ptp(others), _span(others) + why)
+    return _balance("Times that one category follows another", np.ptp(others), _span(others) + why)
 
 
 def _return_check(rate: float, categories: int, design: DesignSettings) -> Check:
@@ -152,8 +181,15 @@ def _catch_checks(main: pd.DataFrame, words: pd.DataFrame, design: DesignSetting
     shortest, longest = design.catch_gap
     gaps = np.diff(np.flatnonzero(catch), prepend=-1) - 1
     yield _limit("Words before each non-word", shortest <= gaps.min() and gaps.max() <= longest, _span(gaps))
-    standard = (words.place == words.length).reindex(main.index, fill_value=False).to_numpy()
-    yield _never("Non-words beside a standard", int((catch[1:] & standard[:-1] | catch[:-1] & standard[1:]).sum()))
+
+    def beside(chosen: pd.Series) -> int:
+        word = chosen.reindex(main.index, fill_value=False).to_numpy()
+        return int(((np.roll(word, 1) | np.roll(word, -1)) & catch).sum())
+
+    lone = _lone(words, design)
+    yield _never("Non-words beside a standard", beside((words.place == words.length) & ~lone))
+    if beside(lone):
+        yield Check("Non-words beside a run of one word", "waived", str(beside(lone)))
     if (tail := int(catch[::-1].argmax())) > longest:
         mend = "for a task that lasts to the end, raise design.catch_trials or the upper design.catch_gap"
         yield Check("Words after the last non-word", "note", f"{tail}; {mend}")
@@ -167,7 +203,31 @@ def _other_checks(plan: pd.DataFrame, lists: StimulusLists, settings: Settings) 
     practice = int((plan.block == PRACTICE_BLOCK).sum())
     yield _limit("Practice trials", practice == settings.design.practice_trials, str(practice))
     found = f"{plan.isi.min():.3f} to {plan.isi.max():.3f} s"
-    yield _limit("Fixation", plan.isi.between(*settings.timing.isi).all(), found)
+    yield _limit("Fixation", bool(plan.isi.between(*settings.timing.isi).all()), found)
+
+
+def _predictability(length: np.ndarray) -> str:
+    """Say how well a participant who had learnt the runs' lengths could guess them."""
+    counts = np.bincount(length)
+    pairs = np.zeros((len(counts),) * 2)
+    np.add.at(pairs, (length[:-1], length[1:]), 1)
+    reached = counts[::-1].cumsum()[::-1][1:]
+    sure = np.maximum(counts[1:], reached - counts[1:]) >= SURE * reached
+    return (
+        f"Predictability of run lengths: {counts.max() / len(length):.0%} of runs have the commonest length, and "
+        f"{pairs.max(axis=1).sum() / max(pairs.sum(), 1):.0%} can be guessed from the run before (the paper's design: "
+        f"20% and 25%). After {reached[sure].sum() / length.sum():.0%} of words, the run so far makes it at least "
+        f"{SURE:.0%} certain whether the category will change (the paper's design: 53%)."
+    )
+
+
+def _lone(words: pd.DataFrame, design: DesignSettings) -> pd.Series:
+    """Return the runs of one word that the search chose. They count as neither deviant nor standard."""
+    return (words.length == 1) & (design.optimize == "measures")
+
+
+def _waivable(check: Check, design: DesignSettings) -> Check:
+    return replace(check, verdict="waived") if check.verdict == "near" and design.optimize == "measures" else check
 
 
 def _balance(rule: str, spread: float, found: str) -> Check:

@@ -9,6 +9,7 @@ import pandas as pd
 from stimuli.lists.word_lists import load_lists
 from stimuli.planning import plan_from_lists
 from stimuli.planning.audit import Audit, audit_plan
+from stimuli.planning.information import NAMES
 from study.errors import InputError
 from study.formats.tables import write_table
 from study.options import require_unused
@@ -29,9 +30,7 @@ class Design:
             return str(self.audit)
         before, after = self.plain.information, self.audit.information
         changes = [
-            _change("information on tau", before.tau, after.tau),
-            _change("information against the switch model", before.models, after.models),
-            _change("variance of surprise, and so the power to find an effect", before.surprise, after.surprise),
+            *(_change(NAMES[kind], before[kind], value) for kind, value in after.items()),
             f"  returns, which a participant could learn: {self.plain.return_rate:.1%} to {self.audit.return_rate:.1%}",
         ]
         return "\n".join([str(self.audit), "What optimising gains and gives up, against a plain plan:", *changes])
@@ -47,7 +46,8 @@ def design_study(
 ) -> Design:
     """Make and audit the plan that `run` would make with this seed, and write it to `out` if that is given.
 
-    `optimize` is "tau" or "models". `out` may replace an earlier plan, but no other file and no session's plan.
+    `optimize` is "tau", "models" or "measures". `out` may replace an earlier plan, but no other file and no
+    session's plan.
     """
     study = Path(study)
     settings = with_options(load_settings(study), "stimuli", columns=columns)
@@ -64,7 +64,8 @@ def design_study(
     if not settings.design.optimize:
         return Design(plan, audit, None)
     plain = settings.model_copy(update={"design": settings.design.model_copy(update={"optimize": None})})
-    return Design(plan, audit, audit_plan(plan_from_lists(lists, plain, seed), lists, plain))
+    separation = settings.design.optimize == "measures"
+    return Design(plan, audit, audit_plan(plan_from_lists(lists, plain, seed), lists, plain, separation=separation))
 
 
 def _is_replaceable(path: Path) -> bool:

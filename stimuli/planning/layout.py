@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from stimuli.planning.order import count_returns, order_categories
 from study.arrays import Integers
 from study.errors import InputError
 from study.settings import Settings
-from study.settings.design import RETURN_RATES, DesignSettings, Goal
+from study.settings.design import RETURN_RATES, DesignSettings
 from study.trials import PRACTICE_BLOCK
 
 # A small design needs luck to come out even, and is quick to draw, so it gets more draws.
@@ -61,6 +62,8 @@ def arrange(sizes: Integers, settings: Settings, rng: np.random.Generator) -> La
             f"balanced order was found below {count_returns(layout.category) / (runs - 2):.3f}. "
             "Raise it, leave it empty, or add categories."
         )
+    if design.optimize == "measures":
+        return _searched(layout, sizes, settings, rng)
     return _optimised(layout, design.optimize, settings, rng) if design.optimize else layout
 
 
@@ -69,13 +72,14 @@ def most_returns(runs: int, rate: float) -> int:
     return int(rate * max(runs - 2, 0) + 1e-9)
 
 
-def practice_layout(categories: int, first: int, design: DesignSettings, rng: np.random.Generator) -> Layout:
-    """Return a short stream like the real one, which does not end in the real one's `first` category."""
+def practice_layout(sizes: Integers, main: Layout, design: DesignSettings, rng: np.random.Generator) -> Layout:
+    """Return a short stream like the real one, which does not end in the real one's first category."""
     trials = design.practice_trials
     nonwords = max(trials // PRACTICE_TRIALS_PER_NONWORD, 1) if design.catch_trials and trials > 1 else 0
-    ends = rng.choice(design.run_lengths, trials).cumsum()
+    lengths = main.length.clip(max=sizes.min()) if design.optimize == "measures" else design.run_lengths
+    ends, categories = rng.choice(lengths, trials).cumsum(), len(sizes)
     length = np.diff([0, *ends[ends < trials - nonwords], trials - nonwords][: trials + 1]).astype(np.int64)
-    category = (first + rng.integers(1, categories, len(length)).cumsum()[::-1]) % categories
+    category = (main.category[0] + rng.integers(1, categories, len(length)).cumsum()[::-1]) % categories
     places = np.flatnonzero(open_places(length))
     places = places if len(places) >= nonwords else np.arange(length.sum())
     catches = places[np.arange(1, nonwords + 1) * len(places) // (nonwords + 1)]
@@ -95,7 +99,23 @@ def _draw(
     return _complete(category, length, design, rng)
 
 
-def _optimised(layout: Layout, goal: Goal, settings: Settings, rng: np.random.Generator) -> Layout:
+def _searched(layout: Layout, sizes: Integers, settings: Settings, rng: np.random.Generator) -> Layout:
+    """Return a layout with runs of its own choosing, and with the breaks and non-words where they were."""
+    from stimuli.planning.sequence import LONGEST_RUN, Rules, search_sequence
+
+    block = np.repeat(layout.block, layout.length)
+    rules = Rules(
+        longest=sizes.clip(max=max(LONGEST_RUN, layout.length.max())),
+        edges=np.flatnonzero(np.diff(block)) + 1,
+        catches=layout.catches,
+        return_rate=max(settings.design.return_cap, count_returns(layout.category) / max(len(layout.length) - 2, 1)),
+    )
+    category = search_sequence(np.repeat(layout.category, layout.length), rules, settings.model, rng)
+    starts = np.flatnonzero(np.diff(category, prepend=-1))
+    return Layout(category[starts], np.diff(starts, append=len(category)), block[starts], layout.catches)
+
+
+def _optimised(layout: Layout, goal: Literal["tau", "models"], settings: Settings, rng: np.random.Generator) -> Layout:
     """Return a more informative layout. Where it leaves the non-words no room, more and more of it is undone."""
     from stimuli.planning.optimising import optimise_lengths
 

@@ -8,9 +8,9 @@ from study.formats.yaml_files import Section
 from study.settings.types import AnyCase, FilePath, InOrder, LanguageCode
 
 WordColumn = Literal["word", "category", "frequency", "coltheart", "levenshtein"]
-Column = Literal[WordColumn, "nonword", "lexicon_word", "lexicon_frequency"]
-Goal = Literal["tau", "models"]
-RETURN_RATES = {None: 0.25, "tau": 0.5, "models": 0.5}
+Column = Literal[WordColumn, "nonword", "lexicon_word", "lexicon_frequency", "vectors_word"]
+Goal = Literal["tau", "models", "measures"]
+RETURN_RATES = {None: 0.25, "tau": 0.5, "models": 0.5, "measures": 0.5}
 
 
 class StimuliSettings(Section):
@@ -26,6 +26,8 @@ class StimuliSettings(Section):
     """Your names for the lists' columns, such as {word: Wort, category: Kategorie, nonword: Pseudowort}."""
     lexicon: FilePath | None = None
     """Your own lexicon for `pilot`, with the columns `word` and, if you have it, `frequency`. Else wordfreq's."""
+    lexicon_unit: Annotated[Literal["counts", "per_million", "zipf"] | None, AnyCase] = None
+    """The unit of your lexicon's frequencies; counts must be those of a whole corpus. Left empty, it is worked out."""
     vectors: FilePath | None = None
     """A table of embeddings or feature norms, with a `word` column, by which `pilot` judges the categories."""
 
@@ -48,7 +50,8 @@ class DesignSettings(Section):
     practice_trials: NonNegativeInt = 20
     """The number of trials before the first block. They are never analysed."""
     optimize: Annotated[Goal | None, AnyCase] = None
-    """`tau` orders the runs to measure tau better; `models` to tell surprise from a mere switch of category."""
+    """`tau` orders the runs to measure tau better; `models` to tell surprise from a mere switch of category.
+    `measures` tells Bayesian surprise from prediction error, and chooses its own run lengths to do so."""
     max_return_rate: float | None = Field(default=None, ge=0, le=1)
     """The largest share of runs that go back to the category before last, a pattern that participants could
     learn. Left empty, it is 0.25, or 0.5 in an optimised plan."""

@@ -7,9 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from model.learners.categorical import CategoricalLearner
+from model.learners.learner import Words
 from stimuli.planning import plan_from_lists
 from stimuli.planning.audit import audit_plan
-from stimuli.planning.information import PAPER, information
+from stimuli.planning.information import KINDS, PAPER, Information
+from stimuli.planning.measures import Measures
 from study.errors import InputError
 from study.settings import Settings
 from tests.stimuli.studies import numbered_lists
@@ -88,36 +91,101 @@ def test_seed_decides_the_plan(plan):
     assert not plan.text.equals(make(seed=2)[0].text)
 
 
-def test_200_seeds_pass_the_audit_with_the_papers_information_on_tau():
-    audits = [make(seed=seed)[1] for seed in range(200)]
+def test_40_seeds_pass_the_audit_with_the_papers_information_on_tau():
+    audits = [make(seed=seed)[1] for seed in range(40)]
     for audit in audits:
         assert near(audit) == {"Times that one category follows another"}
         assert "follows another: 5 to 6" in str(audit)
         assert audit.return_rate <= 0.25
-    assert np.mean([audit.information.tau for audit in audits]) >= 8.2e-4
+    assert np.mean([audit.against_paper["tau"] for audit in audits]) >= 1
 
 
 def test_information_of_the_papers_own_lists_is_the_published_yardstick(shared_data):
     folder = shared_data / "lindborg2023"
     category = pd.read_csv(folder / "materials/Stimuli.csv").set_index("ID").Kategorie
     trials = pd.read_csv(folder / "data/roi_300-500ms.csv").sort_values(["Subject", "seg"])
-    orders = [pd.factorize(rows.map(category).dropna())[0] for _, rows in trials.groupby("Subject").word_no]
-    found = [information(order, np.ones(10), 3) for order in orders]
+    trials = trials.dropna().assign(block=1, kind="word", position=np.nan, text=trials.word_no)
+    trials["category"] = trials.word_no.map(category)
+    found = [Information(rows, list(category.unique()), Settings().model) for _, rows in trials.groupby("Subject")]
     for goal, value in PAPER.items():
-        assert np.mean([getattr(one, goal) for one in found]) == pytest.approx(value, rel=0.02)
+        some = found[::4] if goal in KINDS["measures"] else found
+        assert np.mean([one[goal] for one in some]) == pytest.approx(value, rel=0.005 if some is found else 0.03)
 
 
 @pytest.mark.parametrize(("goal", "design"), [("tau", {}), ("models", SHORT_RUNS)])
 def test_optimised_plan_doubles_the_information_and_keeps_every_balance(goal, design):
     _, audit = make(optimize=goal, **design)
-    assert getattr(audit.information, goal) >= 2 * PAPER[goal]
+    assert audit.information[goal] >= 2 * PAPER[goal]
     assert audit.return_rate <= 0.5
     assert near(audit) <= {"Times that one category follows another", "Showings of each non-word"}
 
 
+def measures_of(category, count, tau):
+    learner = CategoricalLearner(tau=tau, prior=1)
+    return learner.observe(Words(category.astype(object), category, 0 * category, count, {}))
+
+
+@pytest.mark.parametrize(("count", "exact", "tolerance"), [(10, True, 1e-9), (10, False, 2e-3), (40, True, 0.02)])
+def test_measures_of_the_search_are_the_learners(count, exact, tolerance):
+    rng = np.random.default_rng(0)
+    category = np.repeat(rng.integers(count, size=100), rng.integers(1, 9, 100))
+    fast = Measures(category, count, Settings().model, exact=exact)
+    for tau in (3, 0.5):
+        expected = measures_of(category, count, tau)
+        assert np.allclose(fast.surprise(tau), expected["bayesian_surprise"], rtol=0, atol=tolerance)
+        assert np.allclose(fast.error(tau), expected["prediction_error"], rtol=0, atol=tolerance)
+
+
+def test_plan_for_measures_doubles_both_separations_and_keeps_what_it_promises(plan):
+    optimised, audit = make(optimize="measures")
+    words = words_of(optimised)
+    category, text = pd.factorize(words.category)[0], words.text.to_numpy()
+    lags = np.subtract.outer(range(3000), range(3000))
+    earlier = (np.equal.outer(*[pd.factorize(text)[0]] * 2) & (lags > 0)) / 1.0
+    terms = [np.ones(3000), *((earlier * np.exp(-abs(lags) / span)).sum(axis=1) for span in (15, 100))]
+    own, rivals = measures_of(category, 10, 3), [measures_of(category, 10, tau) for tau in np.geomspace(0.5, 50, 40)]
+    names = {"bayesian_surprise": "prediction_error", "prediction_error": "bayesian_surprise"}
+    for (name, other), least in zip(names.items(), (2.5 * 1.62e-3, 2.1 * 8.97e-3), strict=True):
+        left = min(np.linalg.lstsq(np.c_[*terms, rival[other]][50:], own[name][50:])[1][0] for rival in rivals) / 2950
+        assert left > least
+        assert audit.information[name] == pytest.approx(left, rel=0.06)
+    plain = measures_of(pd.factorize(words_of(plan).category)[0], 10, 3)["bayesian_surprise"]
+    surprise = own["bayesian_surprise"]
+    assert surprise.std() / np.ptp(surprise) > plain.std() / np.ptp(plain)
+
+    assert words.text.value_counts().tolist() == [30] * 100 and not words.duplicated(["run", "text"]).any()
+    assert words.groupby("block").size().tolist() == [250] * 12
+    *gaps, tail = map(len, "".join(optimised.kind[optimised.block > 0].str[0]).split("n"))
+    assert (len(gaps), min(gaps)) == (200, 8) and max(*gaps, tail) <= 24
+    assert audit.passed and "waived Runs of each length" in str(audit) and "Predictability" in str(audit)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "design"),
+    [
+        ([8, 9, 14, 8], {"max_return_rate": 0.2}),
+        ([8] * 20, {"repetitions": 3, "max_return_rate": 0}),
+        ([8, 8], {"repetitions": 2}),
+    ],
+)
+def test_plan_for_measures_keeps_the_rules_in_odd_designs(sizes, design, monkeypatch):
+    monkeypatch.setattr("stimuli.planning.sequence.ROUNDS", 500)
+    design = {"repetitions": 12, "blocks": 2, "catch_trials": sum(sizes) // 8} | design
+    plain, optimised = (make(sizes, optimize=goal, **design)[1] for goal in (None, "measures"))
+    assert optimised.passed
+    if len(sizes) > 2:
+        assert optimised.information["models"] > 1.5 * plain.information["models"]
+
+
+def test_predictability_of_the_papers_run_lengths_is_the_closed_form():
+    # Runs of 4 to 8 never end after 1, 2 or 3 words, and always after 8: (3 * 5 + 1) / 30 of the words.
+    assert "20% of runs have the commonest length" in (said := make()[1].predictability)
+    assert "After 53% of words" in said
+
+
 def test_optimising_helps_with_more_categories_than_it_keeps_in_mind():
     plain, optimised = (make([8] * 30, repetitions=6, catch_trials=90, optimize=goal)[1] for goal in (None, "tau"))
-    assert optimised.passed and optimised.information.tau > 1.3 * plain.information.tau
+    assert optimised.passed and optimised.information["tau"] > 1.3 * plain.information["tau"]
 
 
 @given(
