@@ -96,7 +96,7 @@ def main(study: Path) -> None:
         sync_playwright() as playwright,
     ):
         deadline = time.monotonic() + 60
-        while not (supervisor.is_recording() and supervisor.companion_settled(60)):
+        while not supervisor.has_started():
             if time.monotonic() > deadline:
                 raise RuntimeError(supervisor.trouble())
             time.sleep(0.1)

@@ -14,7 +14,6 @@ import pandas as pd
 from pylsl import cf_double64
 
 from experiment.equipment.eeg_check import examine
-from experiment.equipment.photodiode import measure_lag
 from experiment.equipment.stimulus_check import measure_text
 from experiment.equipment.trigger_ports import TriggerPorts
 from experiment.presentation.commands import OPERATOR_KEYS
@@ -191,6 +190,8 @@ class Preflight:
         """Flash the patch and time its light, which becomes `settings.display.lsl_lag`."""
         display, lag = self.settings.display, self.settings.display.lsl_lag
         if display.photodiode_channel:
+            from experiment.equipment.photodiode import measure_lag  # SciPy's signal module takes a second to load
+
             if self.amplifier is None:
                 raise InputError(
                     "display.photodiode_channel needs an EEG stream over LSL. Start one, or empty the setting."

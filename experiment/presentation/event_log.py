@@ -28,6 +28,8 @@ class EventLog:
 
     def __init__(self, path: Path, announcement: Announcement, plan: Sequence[Record], earlier: Sequence[Record]):
         session_id = announcement.info.id
+        self._held: list[tuple[str, float]] | None = None
+        self._sending = threading.Lock()
         self._path = path
         self._plan = json.dumps(plan)
         self._keys = {*announcement.settings.response.keys, *COMMAND_KEYS}
@@ -57,11 +59,26 @@ class EventLog:
         time = pylsl.local_clock() if time is None else time
         record = {"type": kind, "time": time, "seq": len(self._lines), **fields}
         self._lines.append(encode(as_marker(record, self._keys)))
-        self._markers.push_sample(self._lines[-1:], time)
+        with self._sending:
+            if self._held is None:
+                self._markers.push_sample(self._lines[-1:], time)
+            else:
+                self._held.append((self._lines[-1], time))
         self._writer.put(record["seq"], encode(record))
         if kind == "stimulus":
             self._codes.push_sample([record["code"]], time)
         return record
+
+    def hold(self) -> None:
+        """Keep the markers back until `release`, since LSL drops what is sent before a listener has connected."""
+        self._held = []
+
+    def release(self) -> None:
+        """Send the markers that were held, each with its own time. Another thread may call this."""
+        with self._sending:
+            for line, time in self._held or ():
+                self._markers.push_sample([line], time)
+            self._held = None
 
     def is_on_disk(self, record: Record) -> bool:
         return bool(self._writer.last_on_disk >= record["seq"])

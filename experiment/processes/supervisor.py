@@ -24,6 +24,7 @@ from study.settings import Settings
 WATCH_SECONDS = 0.05
 HUNG_SECONDS = 60.0
 END_SECONDS = 5.0
+COMPANION_SECONDS = 20.0
 NO_EEG = "No EEG is being saved. Check the amplifier, its battery and cable, and its LSL program."
 
 
@@ -49,7 +50,8 @@ class Supervisor:
         self._children = {role: Child(role, study, session, settings.lsl) for role in reversed(roles)}
         self._heartbeat = Heartbeat(session.info.id, "presenter", own=True)
         self._listener = Listener(session.info.id, expected=2 + ("recorder" in roles))
-        self._first_seq, self._last_frame, self._focused = event_log.last_seq, time.monotonic(), True
+        self._started, self._last_frame, self._focused = False, time.monotonic(), True
+        event_log.hold()
         self._doubt: str | None = None
         self._heard = dict.fromkeys(("companion", "recorder"), 0.0)
         self._answered: set[str] = set()
@@ -64,6 +66,10 @@ class Supervisor:
     def note_frame(self, *, focused: bool) -> None:
         """Hear that the presenter has drawn a frame, and whether its window has the keyboard."""
         self._last_frame, self._focused = time.monotonic(), focused
+
+    def has_started(self) -> bool:
+        """Say whether the recorder and the companion have begun to listen. The first trial must wait for that."""
+        return self._started
 
     def is_recording(self) -> bool:
         """Say whether a recorder reports that it is saving this session's EEG. Having a listener proves nothing."""
@@ -114,6 +120,7 @@ class Supervisor:
 
     def close(self) -> None:
         """Wait until every listener has the last marker, then stop the helpers; the amplifier goes last."""
+        self._event_log.release()
         deadline = self._last_frame = time.monotonic() + END_SECONDS
         while self._someone_is_behind() and time.monotonic() < deadline:
             time.sleep(WATCH_SECONDS)
@@ -149,9 +156,12 @@ class Supervisor:
 
     def _watch(self) -> None:
         while not self._stop.wait(WATCH_SECONDS):
+            if not self._started and self.recorder_ready() and self.companion_settled(COMPANION_SECONDS):
+                self._event_log.release()
+                self._started = True
             self._heartbeat.send(
                 ready=time.monotonic() - self._last_frame < FROZEN_SECONDS,
-                starting=self._event_log.last_seq == self._first_seq,
+                starting=not self._started,
                 focused=self._focused,
             )
             for beat in self._listener.beats("companion"):

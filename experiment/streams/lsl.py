@@ -1,6 +1,7 @@
 """Lab Streaming Layer as every process of a session uses it."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import pylsl
 from pylsl import StreamInfo, StreamInlet, StreamOutlet
@@ -56,10 +57,16 @@ def connect(stream: StreamInfo, *, buffer: int = 120, own_clock: bool = True) ->
     return inlet
 
 
+def connect_all(streams: Sequence[StreamInfo], *, own_clock: bool = True) -> list[StreamInlet]:
+    """Connect to several streams at once, since each takes most of a second to compare the clocks."""
+    with ThreadPoolExecutor(len(streams)) as threads:
+        return [*threads.map(lambda stream: connect(stream, own_clock=own_clock), streams)]
+
+
 def connect_own(names: Sequence[str], session_id: str, *, own_clock: bool = True) -> list[StreamInlet]:
     """Connect to these streams of a session, or raise one of STREAM_GONE."""
     wanted = " or ".join(f"source_id='{source_id(name, session_id)}'" for name in names)
     found = {stream.name(): stream for stream in pylsl.resolve_bypred(wanted, len(names), 3 * SEARCH_SECONDS)}
     if len(found) < len(names):
         raise LostError(wanted)
-    return [connect(found[name], own_clock=own_clock) for name in names]
+    return connect_all([found[name] for name in names], own_clock=own_clock)
