@@ -19,14 +19,14 @@ from experiment.processes.activity import Activity, Tracker, mode_of, tracking
 from experiment.processes.supervisor import Supervisor
 from experiment.simulation.amplifier import participant_of, simulated_amplifier
 from experiment.streams.announcement import Announcement
-from experiment.summary import Summary, summarise
+from experiment.summary import SUMMARY_NAME, Summary, summarise
 from stimuli.lists.word_lists import load_lists
 from stimuli.planning import plan_from_lists
 from study.errors import InputError, option
 from study.formats.tables import TableSource
 from study.formats.yaml_files import Section
 from study.log import plan_rows
-from study.plans import read_plan
+from study.plans import read_plan, resume_at
 from study.reporting import note
 from study.sessions import Mode, Session, create_session, find_session, list_sessions, require_new, subject_label
 from study.settings import Settings, load_settings
@@ -111,7 +111,7 @@ def _resume(study: Path, session: Session, current: Settings, tracker: Tracker) 
     if records and records[-1].get("reason") == "completed":
         tracker.update(folder=session.folder.resolve())
         return summarise(session, settings)
-    preflight, done = new_preflight(settings, tracker, note), shown[-1][0] if shown else 0
+    preflight, done = new_preflight(settings, tracker, note), resume_at(plan_rows(plan), shown[-1][0] if shown else 0)
     with open_setup(study, preflight, plan, session.info.categories, done=done, simulate=simulate) as setup:
         return _play(study, session, preflight, setup, tracker)
 
@@ -119,6 +119,7 @@ def _resume(study: Path, session: Session, current: Settings, tracker: Tracker) 
 def _play(study: Path, session: Session, preflight: Preflight, setup: Setup, tracker: Tracker) -> Summary:
     """Play the rest of a session, and wind everything up however that ends."""
     tracker.update(state="running", folder=session.folder.resolve())
+    (session.folder / SUMMARY_NAME).unlink(missing_ok=True)
     settings, earlier = preflight.settings, session.records()
     if settings.recording.source == "external":
         store_setup(session, LATEST, settings.recording)

@@ -1,5 +1,6 @@
 """The account at a session's end: plan, log, markers and recording, each counted from its own file."""
 
+import json
 from collections import defaultdict
 from dataclasses import asdict, dataclass
 from itertools import compress
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 
 from experiment.processes.recorded import read_contents
 from study.arrays import Flags
@@ -21,10 +23,11 @@ from study.setups import setup_of
 from study.trials import Trials
 from study.usable_eeg import judge_trials, listed_as_bad
 
-SUMMARY_FORMAT = 1
+SUMMARY_NAME, SUMMARY_FORMAT = "summary.json", 1
+MOST_TRIALS_LOST = 0.1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Summary:
     """How a session stands. The counts from recordings are None where the built-in recorder was not used."""
 
@@ -40,7 +43,7 @@ class Summary:
     """Stimuli in the log whose marker is in no recording."""
     trials_without_eeg: int | None
     """Stimuli with no usable EEG, which the analysis will reject whatever their artefacts."""
-    flat_channels: tuple[str, ...]
+    flat_channels: tuple[str, ...] = ()
     behaviour: Behaviour
     late_frames: int
     trials_with_late_frames: int
@@ -48,6 +51,21 @@ class Summary:
     """The shortest and the longest time that a word was on the screen."""
     paced: bool
     """Whether the frames were paced by the clock, and not by a real screen."""
+    source: str = "builtin"
+    """The setting `recording.source`."""
+
+    @property
+    def to_do(self) -> list[str]:
+        """What to see to before the cap comes off. If there is nothing, it can come off."""
+        steps = [] if self.completed else ["The session is not complete. Keep the cap on, and resume the session."]
+        if self.completed and (self.trials_without_eeg or 0) > MOST_TRIALS_LOST * self.shown:
+            steps.append(
+                f"{self.trials_without_eeg} of {self.shown} trials have no usable EEG. Keep the cap on, and ask the "
+                "study's leader whether to run a further session."
+            )
+        if self.completed and self.source == "external" and not (self.folder / "recordings.json").exists():
+            steps.append("Stop the other program's recording, and import its file to see that it holds every trial.")
+        return steps
 
     def __str__(self) -> str:
         state = "complete" if self.completed else spelled(f"not complete; go on with {option('resume', True)}")
@@ -68,7 +86,23 @@ class Summary:
                 f"{self.trials_with_late_frames} "
                 f"trials{', paced by the clock and not by a screen' if self.paced else ''}"
             )
+        if self.completed and self.mode == "real" and self.source != "none":
+            lines += self.to_do or ["The cap can come off."]
         return "\n".join(lines)
+
+
+_STORED = TypeAdapter(Summary)
+
+
+def stored_summary(session: Session) -> Summary | None:
+    """Return the summary that a session's latest run left, without counting again. A crash leaves none."""
+    try:
+        content = json.loads((session.folder / SUMMARY_NAME).read_bytes())
+        if "source" not in content and content["markers_lost"] is None:  # the first release did not store it
+            content["source"] = session.settings().recording.source
+        return _STORED.validate_python(content | {"folder": session.folder})
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
 
 
 def summarise(session: Session, settings: Settings | None = None) -> Summary:
@@ -100,10 +134,11 @@ def summarise(session: Session, settings: Settings | None = None) -> Summary:
         trials_with_late_frames=int((events.late_frames > 0).sum()),
         word_durations=(float(durations.min()), float(durations.max())) if len(durations) else None,
         paced=any(record.get("paced") for record in records),
+        source=settings.recording.source,
     )
     session.write_events()
     content = {name: value for name, value in asdict(summary).items() if name != "folder"}
-    write_json(session.folder / "summary.json", {"format": SUMMARY_FORMAT, **content})
+    write_json(session.folder / SUMMARY_NAME, {"format": SUMMARY_FORMAT, **content})
     return summary
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 from pylsl import StreamInlet, local_clock
 
-from experiment.companion.live_eeg import LiveEeg, Word
+from experiment.companion.live_eeg import LiveEeg, Word, contrast_of
 from experiment.companion.live_surprise import LiveSurprise
 from experiment.companion.operator_page import PageServer
 from experiment.presentation.event_log import HISTORY_STREAM
@@ -80,7 +80,7 @@ class Companion:
         plan, records = self._history(announcement, stop)
         progress, surprise = self._catch_up(plan, records)
         trials = Trials.from_rows(plan, PLAN_TYPES)
-        roles, seq = trials.roles().tolist(), len(records) - 1
+        roles, seq = contrast_of(trials), len(records) - 1
         if self._eeg:
             self._eeg.take_plan(trials.frame)
         while not stop.is_set() and (self._own or not self.completed):
@@ -136,8 +136,7 @@ class Companion:
         if self._live is None or local_clock() < self._searching_until:
             return {}
         progress, surprise = self._live
-        column = surprise.columns.index("bayesian_surprise")
-        by_trial = {int(row[0]): row[column] for row in list(surprise.rows)}
+        measure, by_trial = surprise.series(self._settings.analysis.measure)
         source, recorders = self._settings.recording.source, self._listener.beats("recorder")
         recorders = [beat for beat in recorders if beat["own"] or source != "builtin"]
         watchers = recorders if source == "builtin" else [self._heartbeat.state]
@@ -148,8 +147,9 @@ class Companion:
             "problem": next((beat.get("problem") for beat in watchers), None),
             "recording": next((beat["file"] for beat in recorders if beat["ready"]), None),
             "beliefs": list(zip(self._info.categories, surprise.beliefs, strict=False)),
+            "measure": measure,
             "trace": list(by_trial.items())[-TRACE_WORDS:],
-            "eeg": self._eeg.view(by_trial) if self._eeg else None,
+            "eeg": self._eeg.view({t: v for t, v in by_trial.items() if t in surprise.targets}) if self._eeg else None,
         }
 
     def _presenter_state(self) -> str:

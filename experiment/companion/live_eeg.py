@@ -20,8 +20,10 @@ from model.nuisance import nuisance_terms
 from study.arrays import Floats
 from study.errors import InputError
 from study.settings import Settings
+from study.trials import Trials
 
 AMPLITUDES_NAME, COURSES_NAME = "live_amplitudes.tsv", "live_courses.tsv"
+MOST_LINES = 6
 PULL_SECONDS = 0.2
 SILENT_SECONDS, GONE_SECONDS = 1.5, 10.0
 
@@ -30,7 +32,18 @@ class Word(NamedTuple):
     trial: int
     onset: float
     role: str
-    """Its part in the ERP contrast: deviant, standard, or empty for neither."""
+    """Its part in the ERP contrast: one of `contrast_of`."""
+
+
+def contrast_of(trials: Trials) -> list[str]:
+    """Return each trial's line in the running ERP: its role or, in a plan with none, its condition. "" is no line."""
+    roles = trials.roles()
+    if (roles == "").all():
+        conditions = trials.frame.reindex(columns=["condition"]).condition.dropna().astype(str)
+        names = conditions.str.split().str.join(" ").reindex(roles.index, fill_value="")
+        has_few = 0 < names[trials.targets & (names != "")].nunique() <= MOST_LINES
+        roles = (names if has_few else roles + "all").where(trials.targets, "")
+    return roles.tolist()
 
 
 class LiveEeg:
@@ -63,7 +76,7 @@ class LiveEeg:
         self._waiting.append(word)
 
     def view(self, surprise: dict[int, float]) -> dict[str, Any]:
-        """Return what the page shows, given each trial's Bayesian surprise."""
+        """Return what the page shows, given the surprise of each trial that is modelled."""
         results = dict(self._results)
         kept = [trial for trial, (_, rejected) in results.items() if not rejected and trial in surprise]
         if len(kept) != self._slope[0]:
@@ -117,7 +130,7 @@ class LiveEeg:
                 self.connected.set()
             self.problem = "The EEG stream sends nothing." if local_clock() - heard > SILENT_SECONDS else watch.problem
             self._health = {
-                "stream": f"{layout.name}: {len(layout.labels)} channels at {layout.rate:g} Hz",
+                "stream": layout.description,
                 "bad_channels": dict.fromkeys(self.amplifier.given_up, "given up") | watch.signal.bad_channels(),
             }
 
@@ -156,9 +169,9 @@ def _append(path: Path, header: str, row: str) -> None:
 
 def _read_courses(path: Path, length: int) -> list[tuple[str, Floats]]:
     """Return the role and the time course of each whole row that an earlier companion left."""
-    row = rb"^\d+\t([a-z]+)((?:\t-?\d+\.\d{4}){%d})$" % length
+    row = rb"^\d+\t([^\t\n]+)((?:\t-?\d+\.\d{4}){%d})$" % length
     rows = re.findall(row, path.read_bytes() if path.exists() else b"", re.MULTILINE)
-    return [(role.decode(), np.array(values.split(), float)) for role, values in rows]
+    return [(role.decode(errors="replace"), np.array(values.split(), float)) for role, values in rows]
 
 
 def _read_amplitudes(path: Path) -> dict[int, tuple[float, bool]]:

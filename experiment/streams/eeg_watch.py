@@ -79,10 +79,13 @@ class SignalWatch:
         columns = [column for column in self._scalp + self._eyes if flat[column] or noisy[column]]
         return {self._layout.labels[column]: "flat" if flat[column] else "noisy" for column in columns}
 
+    def in_microvolts(self, samples: Floats) -> Floats:
+        return samples * (self._stated if self.scale is None else self.scale)
+
     def _judge(self, block: Floats) -> bool:
         if self.scale is None:
             self.scale = self._layout.fitting_scale(block)
-        self._dead.append(dead_blocks(self._in_microvolts(block).T, self._block, self._min_range)[:, 0])
+        self._dead.append(dead_blocks(self.in_microvolts(block).T, self._block, self._min_range)[:, 0])
         dead = self._dead[-1][self._scalp]
         if alive := not (signal_is_dead(dead, self._reference) or 2 * dead[self._roi].sum() > self._roi.sum()):
             self._dead_blocks, self._alive_blocks = 0, self._alive_blocks + 1
@@ -101,7 +104,7 @@ class SignalWatch:
         return alive
 
     def _measure(self, second: Floats) -> None:
-        values = np.nan_to_num(self._in_microvolts(second), posinf=0, neginf=0)
+        values = np.nan_to_num(self.in_microvolts(second), posinf=0, neginf=0)
         self.size, (low, high) = self._layout.typical_size(values), PLAUSIBLE_MICROVOLTS
         self._wrong_seconds = self._wrong_seconds + 1 if self.size and not low <= self.size <= high else 0
         # Means over 20 ms, less their trend, leave about the band that is analysed.
@@ -111,9 +114,6 @@ class SignalWatch:
         )
         line = np.vander(np.arange(len(smooth), dtype=float), 2)
         self._sizes.append((smooth - line @ (np.linalg.pinv(line) @ smooth)).std(axis=0) / width)
-
-    def _in_microvolts(self, samples: Floats) -> Floats:
-        return samples * (self._stated if self.scale is None else self.scale)
 
 
 class EegWatch:

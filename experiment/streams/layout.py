@@ -30,6 +30,7 @@ class Layout:
         self._settings, self._channels = settings, stream_channels(info)
         self._whole_numbers = "int" in info.findtext("channel_format", "")
         self.labels = study_names([channel.label for channel in self._channels], settings.recording)
+        self.description = f"{self.name}: {len(self.labels)} channels at {self.rate:g} Hz"
         self._folded = [label.casefold() for label in self.labels]
         self._online_reference = (settings.recording.online_reference or "").casefold()
 

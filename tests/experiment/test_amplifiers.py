@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from analysis.sources.sessions import load_study
-from experiment.summary import summarise
+from experiment.summary import stored_summary, summarise
 from study.settings import load_settings
 from tests.experiment.mock_amplifier import CAP, PEAK_MICROVOLTS, PEAK_SECONDS, PROGRAMS, Program, sending
 from tests.experiment.recorded_sessions import checked, make_study, measured_wave, record_session
@@ -56,11 +56,14 @@ def assert_wave_is_the_planted_one(name, study, trials):
 def test_each_program_gives_the_planted_wave_at_once_or_by_the_advice(tmp_path):
     for name, (study, session, _) in sessions_with(PROGRAMS, tmp_path):
         assert "0 markers lost, 0 trials without EEG\nBehaviour" in str(summarise(session)), name
+        assert not stored_summary(session).to_do
         assert_wave_is_the_planted_one(name, study, TRIALS)
 
 
 def test_a_fault_that_starts_late_is_named_and_costs_the_same_trials_in_summary_and_analysis(tmp_path):
     for name, (study, session, problem) in sessions_with(FAULTS, tmp_path):
         assert FAULTS[name][1] in problem
-        assert summarise(session).trials_without_eeg == TRIALS - GOOD_TRIALS, name
+        assert (summary := summarise(session)).trials_without_eeg == TRIALS - GOOD_TRIALS, name
+        assert stored_summary(session) == summary
+        assert "4 of 9 trials have no usable EEG" in summary.to_do[0]
         assert_wave_is_the_planted_one(name, study, GOOD_TRIALS)

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from experiment.companion.live_eeg import contrast_of
 from experiment.companion.live_surprise import LiveSurprise
 from experiment.companion.online_n400 import OnlineN400
 from experiment.companion.operator_page import PageServer
@@ -22,6 +23,7 @@ from study.errors import InputError
 from study.plans import read_plan
 from study.sessions import create_session
 from study.settings import Settings, load_settings
+from study.trials import Trials
 from tests.experiment import live
 
 RATE = 500
@@ -69,6 +71,32 @@ def test_companion_that_joins_at_any_trial_gives_the_offline_values(categories, 
     values = follow(plan, [*"abc"], shown=data.draw(st.integers(0, len(plan))))
     assert values.trial.tolist() == (offline.index + 1).tolist()
     np.testing.assert_allclose(values.iloc[:, 1:].astype(float), offline, rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("joins", range(9))
+def test_words_that_a_resume_leaves_out_of_a_sentence_are_not_learned(joins):
+    plan = [row | {"run": n // 3, "columns": {"sentence": n // 3}} for n, row in enumerate(plan_of("aabbbaabb"))]
+    start, stimuli = {"type": "start", "time": 0, "wall_time": 0}, records_of(plan)
+    records = [start, *stimuli[:4], start, *stimuli[6:]]
+    surprise = LiveSurprise(plan, ["a", "b"], [CategoricalLearner(tau=1, prior=1)], 3, records[:joins])
+    for record in records[joins:]:
+        if surprise.take(record):
+            surprise.look_ahead()
+    shown = pd.DataFrame(plan[:4] + plan[6:]).drop(columns="columns")
+    offline = session_regressors(shown, ["a", "b"], [CategoricalLearner(tau=1, prior=1)], 3)
+    np.testing.assert_allclose(surprise.rows, np.column_stack([shown.trial, offline]))
+    assert surprise.series("prediction_error")[1] == pytest.approx(
+        dict(zip(shown.trial, offline.prediction_error, strict=True))
+    )
+
+
+def test_running_erp_of_sentences_has_a_line_for_each_conditions_targets():
+    words = pd.DataFrame(
+        {"trial": [1, 2, 3, 4], "position": [1, 2, 1, 2], "sentence": [1, 1, 2, 2], "target": [0, 1] * 2}
+    )
+    words = words.assign(block=1, kind="word", category="")
+    assert contrast_of(Trials(words)) == ["", "all", "", "all"]
+    assert contrast_of(Trials(words.assign(condition=["ok", "ok", "a\tb", "a\tb"]))) == ["", "ok", "", "a b"]
 
 
 def test_live_values_stay_finite_at_500_categories_and_a_memory_of_10000():

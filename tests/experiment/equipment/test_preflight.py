@@ -8,7 +8,6 @@ import pytest
 from experiment.equipment.preflight import Preflight
 from experiment.equipment.trigger_ports import TriggerPorts
 from experiment.run import run_session
-from experiment.streams import lsl
 from study.errors import InputError
 from study.plans import read_plan
 from study.sessions import create_session
@@ -16,7 +15,7 @@ from study.settings import Settings, load_settings
 from study.settings.session import TriggerSettings
 from tests.experiment import live
 from tests.experiment.mock_amplifier import amplifier, settings_for
-from tests.support import ROOT, n400lab
+from tests.support import n400lab
 
 
 def preflight_for(stream, *, display=None, **settings):
@@ -69,10 +68,6 @@ def test_check_passes_a_sound_set_up_and_says_what_it_could_not_test(tmp_path, d
     output = n400lab("check", study, env={"DISPLAY": display}).stdout
     for line in ("LSL: working", "not for participants", "Response keys: not tested", "Ready for a session"):
         assert line in output
-
-
-def test_machine_scope_keeps_the_settings_that_hold_lsl_on_loopback():
-    assert set((ROOT / "tests" / "lsl_loopback.cfg").read_text().split("\n")) <= set(lsl.MACHINE_CONFIG.split("\n"))
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import re
 import socket
 import uuid
 from contextlib import closing
@@ -28,6 +29,13 @@ LAB_FILE = (
 def lab_file(tmp_path, monkeypatch):
     monkeypatch.setenv("LSLAPICFG", str(tmp_path / "lab.cfg"))
     return tmp_path / "lab.cfg"
+
+
+def test_default_scope_names_no_address_but_loopback(lab_file):
+    lab_file.write_text("[multicast]\nResolveScope = site\nSiteAddresses = {239.255.172.215}\n")
+    config = session_config(LslSettings(peers=["10.0.0.7"]))
+    assert (config["multicast"]["ResolveScope"], config["ports"]["IPv6"]) == ("machine", "disable")
+    assert {*re.findall(r"\d+(?:\.\d+){3}", str(config))} == {"127.0.0.1"}
 
 
 @pytest.mark.parametrize(
