@@ -26,12 +26,8 @@ need_uv() {
     "$root/.tools/bin/python" -m pip install --quiet uv
 }
 
-# Add the language-model extra to .venv with PyTorch's small build for the CPU, where `uv sync` would take several GB.
-# A copy that pip is set up to find on disk comes first. With neither, the tests that need the extra skip.
+# Add the language-model extra to .venv. PyTorch's build for the CPU saves several GB, where its index can be reached.
 need_language_model() {
-    if ! uv pip show --quiet torch 2>/dev/null; then
-        uv tool run --quiet pip --python .venv install --quiet --no-index --no-deps --no-compile torch 2>/dev/null ||
-            uv pip install --quiet --torch-backend cpu torch || return 0
-    fi
+    uv pip show --quiet torch 2>/dev/null || UV_HTTP_RETRIES=0 uv pip install --quiet --torch-backend cpu torch 2>/dev/null || true
     uv pip install --quiet torch "transformers>=5,<6"
 }
