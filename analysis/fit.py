@@ -12,11 +12,14 @@ from scipy.special import chdtrc
 from analysis.mixed.coding import Coding
 from analysis.mixed.design import Design, read_design
 from analysis.mixed.effects import RandomTerm
+from analysis.mixed.formula import parse_formula
 from analysis.mixed.model import ModelFit, VarianceComponent
 from analysis.mixed.solution import Solution
 from study.arrays import Floats
 from study.errors import InputError, option
-from study.formats.tables import TableSource
+from study.formats.tables import TableSource, read_table, source_name
+
+EEG = "eeg"
 
 
 def fit(
@@ -62,6 +65,13 @@ def fit(
         converged=solution.converged,
         solution=solution,
     )
+
+
+def is_over_time(table: TableSource, formula: str, columns: Mapping[str, str]) -> bool:
+    """Say whether a formula asks for every channel and time: its response is "eeg", and no column has that name."""
+    if parse_formula(formula).response_name != EEG or EEG in columns:
+        return False
+    return source_name(table).is_dir() or EEG not in read_table(table)
 
 
 def compare_fits(first: ModelFit, second: ModelFit, *more: ModelFit) -> pd.DataFrame:

@@ -1,9 +1,11 @@
 # The public names. Editors and type checkers read this file, and so does __init__.py.
 from analysis.analyze import analyze as analyze
 from analysis.bids.exporting import export_bids as export_bids
+from analysis.fit import compare_fits as compare_fits
 from analysis.fit import fit as fit
 from analysis.importing.importing import import_recordings as import_recordings
 from analysis.power.planning import power as power
+from analysis.regression.erps import fit_eeg as fit_eeg
 from analysis.sources.sessions import load_study as load_study
 from analysis.surprise import add_surprise as add_surprise
 from experiment.companion.remote import run_companion as run_companion

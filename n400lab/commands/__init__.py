@@ -1,7 +1,7 @@
 """The subcommands: each parses its options, calls one function and prints."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,6 +13,10 @@ Columns = Annotated[
     typer.Option("--column", metavar="OURS=YOURS", help="Your name for a column, as in amplitude=N400."),
 ]
 SettingsFile = Annotated[Path | None, typer.Option(help="A settings file, or a study, to take the settings from.")]
+SessionMode = Annotated[
+    Literal["real", "pilot", "simulated"] | None,
+    typer.Option(help="Which sessions to use; by default the real ones, if there are any."),
+]
 Items = Annotated[Path | None, typer.Option(help="A table that gives each item's category and covariates.")]
 ItemColumns = Annotated[
     list[str] | None,

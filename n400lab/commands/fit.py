@@ -5,11 +5,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from n400lab.commands import Columns, column_names
+from n400lab.commands import Columns, SessionMode, SettingsFile, column_names
 from study.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,28 +33,44 @@ Rivals = Annotated[
 
 @app.command()
 def fit(
-    table: Annotated[Path, typer.Argument(help="A CSV, TSV or xlsx file with a row for each trial.")],
-    formula: Annotated[str, typer.Argument(help='Such as "amplitude ~ surprise + (1 | subject) + (1 | item)".')],
+    table: Annotated[Path, typer.Argument(help="A CSV, TSV or xlsx file with a row for each trial, or a study.")],
+    formula: Annotated[str, typer.Argument(help='Such as "amplitude ~ cloze + (1 | subject)", or "eeg ~ cloze".')],
     ml: Annotated[bool, typer.Option("--ml", help="Maximum likelihood in place of REML, to compare models.")] = False,
     coding: Codings = None,
     reference: References = None,
     where: Where = None,
     contrast: Contrasts = None,
     compare: Rivals = None,
-    out: Annotated[
-        Path | None, typer.Option(help="A folder for the tables, with residuals and random effects.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(help="A folder to write the results to.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     column: Columns = None,
+    overlap: Annotated[
+        bool,
+        typer.Option("--overlap", help="With eeg: separate the responses to words that follow each other closely."),
+    ] = False,
+    correction: Annotated[
+        Literal["max-t", "cluster"] | None, typer.Option(help="With eeg: how to correct for many channels and times.")
+    ] = None,
+    settings: SettingsFile = None,
+    mode: SessionMode = None,
 ) -> None:
-    """Fit one mixed model, in lme4's formula language."""
-    from analysis.fit import compare_fits
+    """Fit a mixed model in lme4's formula language: to one column, or as "eeg ~ ..." at every channel and time."""
+    from analysis.fit import compare_fits, is_over_time
     from analysis.mixed.model import table_text
 
+    options: dict[str, Any] = {"where": where, "columns": column_names(column), "coding": _codings(coding)}
+    options["reference"] = dict(_pairs("--reference", reference, "condition=related"))
+    if is_over_time(table, formula, options["columns"]):
+        from analysis.regression.erps import fit_eeg
+
+        _refuse("a model of one column", ml=ml, contrast=contrast, compare=compare, json=as_json)
+        options |= {"out": out, "overlap": overlap, "settings": settings, "mode": mode}
+        print(fit_eeg(table, formula, correction=correction or "max-t", **options))
+        return
+    _refuse('a formula that starts with "eeg ~"', overlap=overlap, correction=correction, settings=settings, mode=mode)
     if compare and not ml:
         raise InputError("Likelihoods from REML cannot be compared. Add --ml.")
-    options: dict[str, Any] = {"reml": not ml, "where": where, "columns": column_names(column)}
-    options |= {"coding": _codings(coding), "reference": dict(_pairs("--reference", reference, "condition=related"))}
+    options["reml"] = not ml
     with redirect_stdout(sys.stderr):  # notes stay out of the JSON
         model, *rivals = _fit_each(table, [formula, *(compare or [])], options)
         tables = {"contrasts": model.contrasts(*contrast)} if contrast else {}
@@ -69,6 +85,12 @@ def fit(
         else:
             text = "\n\n".join([repr(model), *(table_text(rows, name.title()) for name, rows in tables.items())])
     print(text)
+
+
+def _refuse(purpose: str, **options: object) -> None:
+    for name, value in options.items():
+        if value:
+            raise InputError(f"--{name} is only for {purpose}. Leave it out.")
 
 
 def _fit_each(table: Path, formulas: list[str], options: dict[str, Any]) -> list["ModelFit"]:
