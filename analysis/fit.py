@@ -71,7 +71,7 @@ def is_over_time(table: TableSource, formula: str, columns: Mapping[str, str]) -
     """Say whether a formula asks for every channel and time: its response is "eeg", and no column has that name."""
     if parse_formula(formula).response_name != EEG or EEG in columns:
         return False
-    return source_name(table).is_dir() or EEG not in read_table(table)
+    return source_name(table).is_dir() or EEG not in read_table(table, optional=[EEG], as_text=())
 
 
 def compare_fits(first: ModelFit, second: ModelFit, *more: ModelFit) -> pd.DataFrame:

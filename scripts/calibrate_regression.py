@@ -50,11 +50,14 @@ def overlapping(rng: np.random.Generator, subjects: int) -> tuple[list[str], Est
             events = Events(samples, np.column_stack([np.ones(150), rng.standard_normal(150)]))
             yield NormalEquations.of(eeg, np.ones(eeg.shape[1], bool), events, np.arange(TIMES)).solve().reshape(2, -1)
 
-    return ["(Intercept)", "trial_level"], over_subjects(np.array([*estimates()]))
+    loadings = np.array([np.kron([1, subject % 2], np.eye(2)) for subject in range(subjects)])
+    return ["(Intercept)", "trial_level", "group", "trial_level:group"], over_subjects(
+        np.array([*estimates()]), loadings
+    )
 
 
 if __name__ == "__main__":
-    for study, subjects in [(mixed, 16), (mixed, 3), (overlapping, 16)]:
+    for study, subjects in [(overlapping, 16), (mixed, 3), (mixed, 16)]:
         alarms: dict[str, list[np.ndarray]] = {"max-t": [], "cluster": []}
         for seed in range(STUDIES):
             terms, found = study(np.random.default_rng(seed), subjects)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, special
 
 from analysis.mixed import Moments, RandomEffects, fit_models
 from analysis.statistics.flips import units_per_subject
@@ -122,14 +122,25 @@ def _null_scores(shares: Floats, balances: Floats, covariance: Floats) -> Floats
     return (shares - balances @ estimate + own_part[:, :, None] * estimate).swapaxes(0, 1)
 
 
-def over_subjects(estimates: Floats) -> Estimates:
-    """Test subjects x terms x cells of estimates against zero. One subject gives estimates and no test."""
-    from scipy import stats
+def over_subjects(estimates: Floats, loadings: Floats) -> Estimates:
+    """Regress subjects x responses x cells of estimates on what differs between the subjects, if anything does.
 
-    count, missing = len(estimates), np.full(estimates.shape[1:], np.nan)
-    if count < 2:
-        return Estimates(estimates[0], missing, missing, missing, [*estimates.swapaxes(0, 1)], count)
-    test = stats.ttest_1samp(estimates, 0)
-    return Estimates(
-        estimates.mean(axis=0), stats.sem(estimates), test.df, test.pvalue, [*estimates.swapaxes(0, 1)], count
-    )
+    `loadings` is subjects x responses x terms: how much of each term a subject's response holds. Each term loads on
+    one response. With no subject to spare, there are estimates and no test.
+    """
+    count, terms = len(estimates), loadings.shape[2]
+    estimate, se, df = np.full((3, terms, estimates.shape[2]), np.nan)
+    scores = np.zeros((terms, count, estimates.shape[2]))
+    for values, loading in zip(estimates.swapaxes(0, 1), loadings.swapaxes(0, 1), strict=True):
+        own = loading.any(axis=0)
+        design = loading[:, own]
+        covariance = np.linalg.inv(design.T @ design)
+        weights = design @ covariance
+        estimate[own] = weights.T @ values
+        if spare := count - design.shape[1]:
+            variance = np.sum((values - design @ estimate[own]) ** 2, axis=0) / spare
+            se[own], df[own] = np.sqrt(np.outer(covariance.diagonal(), variance)), spare
+        shares, balances = weights[:, :, None] * values[:, None], weights[:, :, None] * design[:, None]
+        scores[own] = _null_scores(shares, balances, covariance)
+    with np.errstate(all="ignore"):
+        return Estimates(estimate, se, df, 2 * special.stdtr(df, -abs(estimate / se)), [*scores], count)

@@ -21,7 +21,7 @@ from analysis.regression.overlap import deconvolve, from_baseline, overlaps
 from analysis.regression.report import TABLE_NAME, write_regression
 from analysis.regression.results import RegressionErps
 from analysis.statistics.flips import MIN_SUBJECTS
-from study.arrays import Indices
+from study.arrays import Flags, Floats, Indices
 from study.errors import InputError, first_few, option, spelled
 from study.formats.tables import TableSource
 from study.reporting import progress
@@ -118,38 +118,61 @@ def _epoched(dataset: Dataset, design: Design, notes: list[str]) -> Estimates:
 
 
 def _deconvolved(inputs: Inputs, design: Design, notes: list[str]) -> Estimates:
-    dataset, estimates, lacking = inputs.dataset, [], []
+    dataset, estimates, kept = inputs.dataset, [], []
     if not dataset.continuous:
         raise InputError(f"{option('overlap')} needs continuous recordings, and these data have none. Leave it out.")
-    predictors = np.zeros((len(dataset.trials), design.fixed.shape[1]))
-    predictors[design.rows] = design.fixed
-    sizes = np.sqrt(np.mean(design.fixed**2, axis=0))
-    modelled = np.isin(np.arange(len(predictors)), design.rows)
-    groups = {name: modelled & (dataset.trials.subject == name).to_numpy() for name in dataset.trials.subject.unique()}
-    groups = {name: own for name, own in groups.items() if own.any()}
-    for name, own in groups.items():
-        if not (varies := independent_columns(predictors[own])[0]).all():
-            raise InputError(
-                f'Within subject {name}, "{design.fixed_names[varies.argmin()]}" is constant or follows from the other '
-                f"terms, and {option('overlap')} fits each subject alone. Take it out of the formula, or choose the "
-                f"subjects with {option('where')}."
-            )
-    for name, own in progress(groups.items(), "Deconvolving"):
-        if (responses := deconvolve(dataset, name, own, predictors / sizes)) is None:
-            lacking.append(name)
-            continue
-        values = responses.values[: len(sizes)] / sizes[:, None, None]
-        values = from_baseline(values, np.asarray(dataset.times), inputs.settings.preprocessing.baseline)
-        estimates.append(values.reshape(len(sizes), -1))
+    subjects = dataset.trials.subject.to_numpy()[design.rows]
+    rows = {name: subjects == name for name in pd.unique(subjects)}
+    within = {name: _within_subject(design.fixed[own]) for name, own in rows.items()}
+    _loadings(within, design)  # a refusal should not wait for the long work
+    for name, own in progress(rows.items(), "Deconvolving"):
+        columns = design.fixed[own][:, within[name][0]]
+        sizes = np.sqrt(np.mean(columns**2, axis=0))
+        predictors = np.zeros((len(dataset.trials), len(sizes)))
+        predictors[design.rows[own]] = columns / sizes
+        modelled = np.isin(np.arange(len(predictors)), design.rows[own])
+        if responses := deconvolve(dataset, name, modelled, predictors):
+            values = responses.values[: len(sizes)] / sizes[:, None, None]
+            values = from_baseline(values, np.asarray(dataset.times), inputs.settings.preprocessing.baseline)
+            estimates.append(values.reshape(len(sizes), -1))
+            kept.append(name)
     if not estimates:
         raise InputError(f"{option('overlap')} needs continuous recordings, and no subject has one. Leave it out.")
-    if lacking:
+    if lacking := [name for name in rows if name not in kept]:
         notes.append(f"Subjects with no continuous recording are left out: {first_few(lacking)}.")
     if any(term.name != "subject" for term in design.terms):
         notes.append("Each subject is fitted alone, so the random terms play no part: the test is over subjects only.")
     if len(estimates) < 6:
         notes.append("A test over subjects needs at least six of them to be significant after the correction.")
-    return over_subjects(np.array(estimates))
+    return over_subjects(np.array(estimates), _loadings({name: within[name] for name in kept}, design))
+
+
+def _within_subject(fixed: Floats) -> tuple[Flags, Floats]:
+    """Return the columns that one subject's trials can tell apart, and how much of each the model's columns hold."""
+    distinct = independent_columns(fixed)[0]
+    sizes = np.linalg.norm(fixed, axis=0)
+    loadings = np.linalg.lstsq(fixed[:, distinct] / sizes[distinct], fixed)[0]
+    return distinct, np.where(abs(loadings) > 1e-8 * sizes, loadings / sizes[distinct, None], 0)
+
+
+def _loadings(within: Mapping[str, tuple[Flags, Floats]], design: Design) -> Floats:
+    """Return subjects x responses x terms, if every subject has the same responses and each term belongs to one."""
+    richest = max((distinct for distinct, _ in within.values()), key=np.sum)
+    mend = f"Take it out of the formula, or choose the subjects with {option('where')}."
+    for name, (distinct, _) in within.items():
+        if distinct.sum() < richest.sum():
+            raise InputError(
+                f'Within subject {name}, "{design.fixed_names[(richest & ~distinct).argmax()]}" is constant or follows '
+                f"from the other terms, and {option('overlap')} fits each subject alone. {mend}"
+            )
+    loadings = np.array([own for _, own in within.values()])
+    unclear = (loadings.any(axis=0).sum(axis=0) != 1) | ~independent_columns(np.vstack([*loadings]))[0]
+    if unclear.any():
+        raise InputError(
+            f'"{design.fixed_names[unclear.argmax()]}" cannot be told from the other terms when {option("overlap")} '
+            f"fits each subject alone. {mend}"
+        )
+    return loadings
 
 
 def _method(found: Estimates, overlap: bool, correction: Correction, permutations: int) -> str:
@@ -158,7 +181,7 @@ def _method(found: Estimates, overlap: bool, correction: Correction, permutation
         model = (
             "Each subject's continuous EEG was deconvolved by least squares. Non-words, key presses and the words "
             "outside the model were events of their own, and stretches with artefacts were left out. The estimates "
-            "were baseline-corrected like epochs, and tested against zero over subjects."
+            "were baseline-corrected like epochs, and tested over subjects."
         )
     whole = all(len(scores) == found.subjects for scores in found.scores)
     units = "subjects" if whole else "stretches of each subject's trials"

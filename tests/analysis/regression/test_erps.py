@@ -1,7 +1,10 @@
+import json
+
 import mne
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from analysis.fit import fit
 from analysis.regression.erps import fit_eeg
@@ -54,6 +57,18 @@ def test_overlap_recovers_what_plain_epochs_miss(study, tmp_path, page):
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True, True]
 
 
+def test_with_overlap_a_group_is_tested_between_subjects(study):
+    each = fit_eeg(study, "eeg ~ 0 + subject + subject:cloze", overlap=True).coefficients
+    group = "I(subject %in% c('01', '02', '03', '04'))"
+    table = fit_eeg(study, f"eeg ~ cloze * {group}", overlap=True).coefficients
+    cell = (each.channel == "Cz") & (each.time == each.time.unique()[60])
+    slopes = each.estimate[cell & each.term.str.contains("cloze")].to_numpy()
+    assert each.p.isna().all()
+    expected = stats.ttest_ind(slopes[:4], slopes[4:])
+    found = table[(table.channel == "Cz") & (table.time == each.time.unique()[60])].iloc[-1]
+    assert [found.t, found.df, found.p] == pytest.approx([expected.statistic, 8, expected.pvalue], rel=1e-4)
+
+
 def test_a_cluster_covers_the_planted_channels_and_times(study):
     table = fit_eeg(study, FORMULA, correction="cluster", where="trial > 10").coefficients
     planted = table.query("term == 'cloze' and channel in ['C3', 'Cz', 'C4'] and 0.3 <= time < 0.5")
@@ -79,13 +94,20 @@ def test_a_table_of_time_courses_needs_no_categories():
     [
         ("eeg ~ close", {}, '"close" is not a column.*Did you mean "cloze"'),
         ("amplitude ~ cloze", {}, 'has the response "eeg"'),
-        ("eeg ~ subject", {"overlap": True}, "fits each subject alone"),
+        ("eeg ~ cue", {"overlap": True, "where": "subject != '03' | cue == 'a'"}, "subject 03.*cueb.*is constant"),
         ("eeg ~ cloze", {"correction": "fdr"}, "max-t or cluster"),
     ],
 )
 def test_what_cannot_be_fitted_is_refused(study, formula, options, complaint):
     with pytest.raises(InputError, match=complaint):
         fit_eeg(study, formula, **options)
+
+
+def test_a_column_named_eeg_is_an_ordinary_response(tmp_path):
+    pd.DataFrame({"EEG": [1, 3, 4, 8], "x": [0, 0, 1, 1]}).to_csv(tmp_path / "t.csv", index=False)
+    assert json.loads(n400lab("fit", tmp_path / "t.csv", "eeg ~ x", "--json").stdout)["fixed"]["x"][
+        "estimate"
+    ] == pytest.approx(4)
 
 
 def test_another_analysis_is_not_overwritten(study, tmp_path):
