@@ -47,7 +47,7 @@ def read_numbers(table: Table, column: str) -> Floats:
     if values.dtype == float and not np.isinf(values).any():
         return values.copy()  # the user may change the data frame later
     if values.dtype == object and {*map(str.upper, table.labels(column)[1])} <= {*TRUTHS, *MISSING_LABELS}:
-        return table.text(column).str.upper().map(TRUTHS).map({"TRUE": 1, "FALSE": 0}).to_numpy(dtype=float)
+        return np.asarray(table.text(column).str.upper().map(TRUTHS).map({"TRUE": 1, "FALSE": 0}), float)
     return table.numbers(column)
 
 
@@ -78,7 +78,7 @@ def read_factor(table: Table, column: str) -> Labels:
     cells = table.cells[column]
     if isinstance(cells.dtype, pd.CategoricalDtype):
         levels = [_level_text(level) for level in cells.cat.categories.tolist()]
-        return Labels(cells.cat.codes.to_numpy(np.intp), levels, bool(cells.cat.ordered))
+        return Labels(np.asarray(cells.cat.codes, np.intp), levels, bool(cells.cat.ordered))
     codes, labels = _read_labels(table, column)
     present, held = {label for label in labels if label}, pd.api.types.infer_dtype(cells)
     is_typed_text = table.path == FRAME_NAME and held == "string"

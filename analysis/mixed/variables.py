@@ -121,7 +121,7 @@ class Evaluator:
     def _call(self, node: Node) -> Floats:
         argument, options = _arguments(node)
         if node.value == "is.na" and argument.kind == "name":
-            return self.is_empty(argument.value) * 1.0
+            return self.is_empty(argument.value).astype(float)
         if node.value in (*FACTOR_FUNCTIONS, "poly", "is.na"):
             raise ExpressionError(f"{node.text} is not one column of numbers")
         values = self.numbers(argument)

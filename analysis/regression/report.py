@@ -71,7 +71,7 @@ def _figure(found: RegressionErps, term: str, window: Sequence[float]) -> tuple[
         for left, (title, times) in zip((4.5, 7.0), maps.items(), strict=False):
             if times.any():
                 place = axes(left, left + 1.7, image_height + 0.55, height - 0.45)
-                marked = (p[:, times] < LEVEL).any(axis=1)
+                marked = np.asarray((p[:, times] < LEVEL).any(axis=1))
                 topography(found.channels, estimate[:, times].mean(axis=1), title, "µV", place, marked=marked)
         cell_image(found.channels, found.times, estimate, p, "", "µV", axes(0.75, 9.0, 0.55, image_height - 0.2))
         caption += (

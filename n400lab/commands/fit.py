@@ -105,7 +105,8 @@ def _fit_each(table: Path, formulas: list[str], options: dict[str, Any]) -> list
     for text, own in zip(formulas, named, strict=True):
         foreign = set().union(*named) - own
         kept = {key: {k: v for k, v in options[key].items() if k not in foreign} for key in ("coding", "reference")}
-        models.append(fit(table, text, **options | kept))
+        chosen: dict[str, Any] = options | kept
+        models.append(fit(table, text, **chosen))
     return models
 
 
