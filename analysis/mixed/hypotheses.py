@@ -24,8 +24,8 @@ def type_three(design: Design) -> dict[str, Floats]:
     """
     effects, n = design.formula.fixed, len(design.rows)
     if len(effects.terms) == 1:  # lmerTest takes the sequential hypothesis here: the same F, but another df
-        own = [bool(term) for term in design.matrix.terms]
-        return {term_name(effects.terms[0]): (design.triangle / design.triangle.diagonal()[:, None])[own]}
+        tested = [bool(term) for term in design.matrix.terms]
+        return {term_name(effects.terms[0]): (design.triangle / design.triangle.diagonal()[:, None])[tested]}
     coded = [(term, design.codes[node]) for term in effects.terms for node in term if node in design.codes]
     if all(len(term) == 1 and codes.scheme == "treatment" for term, codes in coded):  # no term contains another
         return {term_name(term): np.eye(len(design.triangle))[_own(design.matrix, term)] for term in effects.terms}
