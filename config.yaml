@@ -155,8 +155,17 @@ recording:
 preprocessing:
   # The channels whose average is the reference, or `[average]` for all of them.
   reference: [M1, M2]
-  # The channels around the eyes, whose signal is regressed out of the EEG.
+  # The channels around the eyes. Write [] for a cap that has none.
   eog: [LO1, LO2, SO1, IO1]
+  # How blinks are removed: by `regression` on the eye channels, or by `ica`, which can do without them.
+  correction: regression
+  # The most components that ICA looks for.
+  ica_components: 20
+  # The seed of ICA's random start.
+  ica_seed: 0
+  # Components to remove in place of the automatic choice, by their numbers on the quality page, such as
+  # {"07": [0, 3], 12/2: []}.
+  ica_remove: {}
   # Whether the eye channels get the EEG's reference too. Leave it off for bipolar ones, such as VEOG.
   reference_eog: false
   # Channels that hold no EEG. Those with names such as EXG7, ECG or AUX need not be listed.

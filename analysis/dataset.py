@@ -2,14 +2,23 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from study.arrays import Flags, Floats, Samples
+from study.errors import InputError, option
 from study.sessions import Mode
+from study.settings.model import ModelSettings
 
+if TYPE_CHECKING:
+    import mne
+
+DROPPED, MARKED = "dropped", "marked in the file"
+DROPPED_TRIAL = "dropped trial"
+"""The annotation in which our exported epochs keep the row of a rejected trial, which the learners need."""
 QUALITY_COLUMNS = ["subject", "session", "trials", "rejected", "share", "reason", "bad_channels", "page"]
 LIMITS = ("voltage", "step", "range")
 PLAIN_REASONS = dict.fromkeys(LIMITS, "artefacts") | {"flat": "a flat signal"}
@@ -32,6 +41,18 @@ class Continuous:
 
 
 @dataclass(frozen=True)
+class Header:
+    """What was done to a session's epochs, as MNE's files state it."""
+
+    band: tuple[float, float | None] = (0, None)
+    baseline: tuple[float, float] | None = None
+    is_referenced: bool = False
+    recording_rate: float | None = None
+    samples: tuple[int | None, ...] = ()
+    """Each trial's sample in the recording, where its `onset` is on another clock."""
+
+
+@dataclass(frozen=True)
 class SessionEeg:
     """What is known about one session's EEG, apart from its values."""
 
@@ -41,6 +62,7 @@ class SessionEeg:
     """Each with the reason."""
     culprit: str = ""
     """A phrase that names the channels behind most rejections, such as "Cz alone spoiled 242"."""
+    header: Header = Header()
 
 
 @dataclass(frozen=True)
@@ -81,6 +103,11 @@ class Dataset:
     """A row for each session: `subject`, `session` and the fields of `study.behaviour.Behaviour`."""
     sessions: Mapping[tuple[str, str], SessionEeg] = field(default_factory=dict)
     """Each (subject, session) that has epochs."""
+    participants: pd.DataFrame | None = None
+    """From participants.tsv, a row for everyone with data: `subject`, `exclude` (a reason, or "") and its own columns.
+    Those who are excluded have no trials."""
+    ordered: bool = True
+    """Whether the source states the order of its trials. A table with no column `trial` does not."""
     preprocessing: str = ""
     """How the EEG was preprocessed, in sentences for the methods paragraph."""
     notes: tuple[str, ...] = ()
@@ -119,6 +146,17 @@ class Dataset:
             )
         table = pd.DataFrame(rows, columns=QUALITY_COLUMNS)
         return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
+
+    def to_mne(self, subject: str | None = None, *, tau: float = 3.0, prior: float = 1.0) -> "mne.EpochsArray":
+        """Return the kept trials of one subject, or of all, as MNE's epochs. Time courses become the channel "ROI".
+
+        The metadata are the trials, with each one's role and the categorical learner's unscaled measures at `tau`.
+        """
+        from analysis.as_mne import as_mne
+
+        if not (tau > 0 and prior > 0):
+            raise InputError(f"{option('tau')} and {option('prior')} must be above 0.")
+        return as_mne(self, subject, ModelSettings(tau=tau, prior=prior))
 
     def __repr__(self) -> str:
         trials, label = self.trials, f", {self.mode}" if self.mode in ("simulated", "pilot") else ""

@@ -18,6 +18,13 @@ def in_window(times: Floats, window: Sequence[float]) -> Flags:
     return (times >= window[0] - ROUNDING) & (times < window[1] - ROUNDING)
 
 
+def covers(times: Floats, window: Sequence[float]) -> bool:
+    """Say whether a window holds a sample, and reaches at most one sample beyond either end of the times."""
+    step = np.ptp(times) / max(len(times) - 1, 1)
+    inside = times.min() - step - ROUNDING <= window[0] and window[1] <= times.max() + step + ROUNDING
+    return bool(inside and in_window(times, window).any())
+
+
 def within(times: Floats, limits: Sequence[float]) -> Flags:
     """Say which times lie between the limits of an epoch or a baseline. Both ends count, as they do in MNE."""
     return (times >= limits[0] - ROUNDING) & (times <= limits[1] + ROUNDING)

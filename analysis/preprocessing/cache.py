@@ -1,10 +1,13 @@
-"""What preprocessing leaves behind for a session, and whether it still answers to the inputs and settings.
+"""What preprocessing keeps of a session, under a key for its inputs and settings.
 
-The summary is removed first and written last, so a run that is killed leaves nothing that looks finished.
+Analyses with different settings have different keys, so they can share the folder and run at the same time. The
+summary is written last, so a run that is killed leaves nothing that looks finished.
 """
 
 import hashlib
 import json
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata, resources
@@ -13,83 +16,107 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from analysis.dataset import Header
 from analysis.importing.attachments import LIST_NAME, sources_of, watched_files
 from study.arrays import Samples
 from study.sessions import INFO_NAME, Session
 from study.settings import CONFIG_NAME, Settings
 from study.setups import SETUPS_NAME
-from study.usable_eeg import listed_as_bad
+from study.usable_eeg import bad_channel_key, listed_as_bad
 
 SHAPING_PACKAGES = ("analysis", "stimuli", "model", "study")
-SHAPING_LIBRARIES = ("n400lab", "mne", "numpy", "pandas", "pyxdf", "scipy")
+SHAPING_LIBRARIES = ("n400lab", "mne", "numpy", "pandas", "python-picard", "pyxdf", "scipy")
+KEPT_VARIANTS = 2
+IN_USE_SECONDS = 3600
 
 
 class Summary(BaseModel, frozen=True):
     """A preprocessed session. The epochs are those of the events in `rows`; `reasons` has an entry for every event."""
 
-    key: str
     channels: list[str]
+    times: list[float]
     bad_channels: dict[str, str]
     rows: list[int]
     reasons: list[str]
     notes: list[str]
+    header: Header
+    culprit: str = ""
+    is_imported: bool = False
+    """Whether it came as epochs."""
 
 
 @dataclass(frozen=True)
-class Outputs:
-    """The files of one session under the study's results."""
+class Cached:
+    """The files of one session under one key."""
 
     results: Path
     session: Session
-
-    @property
-    def label(self) -> str:
-        mode = self.session.info.mode
-        return self.session.name + ("" if mode == "real" else f"_{mode}")
+    key: str
 
     @property
     def folder(self) -> Path:
-        return self.results / ".cache" / self.label
+        return self.results / ".cache" / label_of(self.session)
 
     @property
     def summary(self) -> Path:
-        return self.folder / "summary.json"
+        return self.folder / f"{self.key}.json"
 
     @property
-    def fif(self) -> Path:
-        return self.results / "epochs" / f"{self.label}_epo.fif"
+    def array(self) -> Path:
+        return self.folder / f"{self.key}.npy"
 
     @property
     def page(self) -> Path:
-        return self.results / "quality" / f"{self.label}.html"
+        return self.folder / f"{self.key}.html"
 
-    def array(self, key: str) -> Path:
-        return self.folder / f"{key}.npy"
+    def epochs(self) -> Samples:
+        """Return trials x channels x times in µV, mapped from the disk. Changes to them stay in memory."""
+        epochs: Samples = np.load(self.array, mmap_mode="c")
+        return epochs
 
-    def epochs(self, summary: Summary) -> Samples:
-        """Return trials x channels x times in µV, mapped from the disk."""
-        return np.load(self.array(summary.key), mmap_mode="r")
-
-    def finished(self, key: str) -> Summary | None:
-        """Return the summary, if it has this key and all that goes with it is there."""
+    def finished(self) -> Summary | None:
+        """Return the summary, if all that goes with it is there."""
         try:
             summary = Summary.model_validate_json(self.summary.read_bytes())
-            whole = summary.key == key and len(self.epochs(summary)) == len(summary.rows)
+            whole = len(self.epochs()) == len(summary.rows) and self.page.is_file()
         except (OSError, ValueError, EOFError, ValidationError):
             return None
-        has_fif = self.fif.is_file() or all(summary.reasons)
-        return summary if whole and has_fif and self.page.is_file() else None
+        with suppress(OSError):  # the study may be read-only
+            self.summary.touch()
+        return summary if whole else None
 
-    def clear(self) -> None:
-        """Remove everything, with the drafts of a run that was killed."""
-        drafts = [draft for path in (self.fif, self.page) for draft in path.parent.glob(f".*-{path.name}")]
-        for path in [self.summary, *self.folder.glob("*"), self.fif, self.page, *drafts]:
-            path.unlink(missing_ok=True)
+    def make_room(self) -> None:
+        """Remove what other inputs or code made, and all but the latest other settings' results. Hold the lock."""
+        inputs = self.key.split("-")[0]
+        variants = sorted(
+            ((path.stat().st_mtime, path.stem) for path in self.folder.glob(f"{inputs}-*.json")), reverse=True
+        )
+        kept = {
+            key
+            for place, (used, key) in enumerate(variants)
+            if place < KEPT_VARIANTS or time.time() - used < IN_USE_SECONDS
+        }
+        for path in self.folder.iterdir():
+            if path.stem not in kept - {self.key}:
+                with suppress(PermissionError):  # Windows keeps a file that another analysis has open
+                    path.unlink()
+
+
+def label_of(session: Session) -> str:
+    """Return the name of a session's files in the results."""
+    return session.name + ("" if session.info.mode == "real" else f"_{session.info.mode}")
 
 
 def bad_channels_of(session: Session, settings: Settings) -> list[str]:
     """Return the channels that the settings list for this subject or this session."""
     return listed_as_bad(settings.preprocessing, session.info.subject, session.info.session)
+
+
+def chosen_components(session: Session, settings: Settings) -> tuple[int, ...] | None:
+    """Return the components that the settings list for this session, or else for its subject; None if for neither."""
+    listed = {bad_channel_key(key): numbers for key, numbers in settings.preprocessing.ica_remove.items()}
+    subject = session.info.subject.casefold()
+    return listed.get(f"{subject}/{session.info.session}", listed.get(subject))
 
 
 def input_key(session: Session, settings: Settings) -> str:
@@ -98,13 +125,16 @@ def input_key(session: Session, settings: Settings) -> str:
     parts = [part for source in sources_of(session) for part in watched_files(source)]
     inputs = [
         _code_digest(),
-        settings.recording.model_dump(exclude={"source"}),
-        settings.preprocessing.model_dump(exclude={"bad_channels"}),
-        bad_channels_of(session, settings),
         [hashlib.sha256(path.read_bytes()).hexdigest() for path in texts if path.exists()],
         [(part.name, (stat := part.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for part in parts],
     ]
-    return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:24]
+    steps = [
+        settings.recording.model_dump(exclude={"source"}),
+        settings.preprocessing.model_dump(exclude={"bad_channels", "ica_remove"}),
+        bad_channels_of(session, settings),
+        chosen_components(session, settings),
+    ]
+    return "-".join(hashlib.sha256(json.dumps(part).encode()).hexdigest()[:16] for part in (inputs, steps))
 
 
 @cache

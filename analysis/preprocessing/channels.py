@@ -63,7 +63,8 @@ def assign_roles(recording: Recording, settings: PreprocessingSettings, online_r
 
     average = is_average(settings.reference)
     reference = () if average else find("reference", settings.reference, "[] keeps the recording's own reference")
-    eog = find("eog", settings.eog, "[] turns the correction of blinks off")
+    without_eyes = "[] turns the regression off, and with `correction: ica` finds blinks by the frontal channels"
+    eog = find("eog", settings.eog, without_eyes)
     left_out = {name.casefold() for name in (*settings.ignore, *eog)}
     is_eeg = dict(zip(recording.channels, recording.is_eeg, strict=True))
     eeg = tuple(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analysis.alignment.onsets import Placed
+from analysis.preprocessing.cache import chosen_components
 from analysis.preprocessing.channels import Montage, Roles, assign_roles, listed_bad_channels, listing, make_montage
 from analysis.preprocessing.corrections.correction import Artefact, Correction
 from analysis.preprocessing.corrections.regression import EyeRegression
@@ -63,7 +64,7 @@ def clean(
             groups.setdefault((roles, one.recording.rate), []).append(one)
     steps, info = settings.preprocessing, session.info
     listed = listed_as_bad(steps, info.subject, info.session)
-    correction: Correction = EyeRegression()
+    correction = _correction(session, settings, len(groups))
     for (roles, _), group in groups.items():
         recordings = [one.recording for one in group]
         bad = {name: why for one in recordings for name, why in listed_bad_channels(one, roles, listed).items()}
@@ -103,6 +104,21 @@ def shared_channels(session: Session, montages: Sequence[Sequence[str]]) -> list
     if not channels:
         raise InputError(f"{session.folder}: its recordings share no channel. Match them in recording.channel_names.")
     return channels
+
+
+def _correction(session: Session, settings: Settings, setups: int) -> Correction:
+    steps = settings.preprocessing
+    if steps.correction == "regression":
+        return EyeRegression()
+    from analysis.preprocessing.corrections.ica import Ica
+
+    chosen = chosen_components(session, settings)
+    if chosen and setups > 1:
+        raise InputError(
+            f"{session.name} has recordings with different channels or rates, each with components of its own. "
+            "Take it out of preprocessing.ica_remove."
+        )
+    return Ica(steps.ica_components, steps.ica_seed, chosen, session.name)
 
 
 def _preferably(segments: Segments, chosen: Flags) -> Segments:

@@ -69,7 +69,12 @@ def _resampled(cleaning: Cleaning, stretch: Stretch, settings: PreprocessingSett
     hop = max(2, round(settings.range_window * rate))
     reach = int(SINC_LOBES / cutoff) + 1
     data = np.empty((len(corrected), len(samples)), np.float32)
-    bad = filtered.flat[cleaning.watched].any(axis=0)[columns.astype(int) // filtered.flat_block]
+    bad = np.logical_or.reduce(filtered.flat[cleaning.watched])[columns.astype(int) // filtered.flat_block]
+    used = [name for name in cleaning.roles.used if name not in cleaning.bad_channels]
+    bad |= (
+        stretch.placed.recording.marked(samples.astype(np.intp), np.ceil(samples + per_sample).astype(np.intp), used)
+        != ""
+    )
 
     def finish(first: int) -> None:
         wanted = columns[first : first + BLOCK_SAMPLES]

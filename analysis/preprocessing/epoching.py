@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.dataset import MARKED
 from analysis.preprocessing.artefacts import broken_limits
 from analysis.preprocessing.channels import Montage
 from analysis.preprocessing.cleaning import Cleaning
@@ -17,7 +18,6 @@ from study.settings.preprocessing import PreprocessingSettings
 from study.windows import epoch_times, within
 
 SINC_LOBES = 4
-MARKED = "marked in the file"
 
 
 @dataclass(frozen=True)

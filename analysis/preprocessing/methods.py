@@ -3,6 +3,8 @@
 from study.channels import AVERAGE
 from study.settings.preprocessing import PreprocessingSettings
 
+TAKEN_AS_THEY_ARE = "Epochs were imported as their owner had preprocessed them; only bad channels were interpolated."
+
 
 def describe_preprocessing(settings: PreprocessingSettings) -> str:
     """Return what was done to the EEG, step by step."""
@@ -18,7 +20,15 @@ def describe_preprocessing(settings: PreprocessingSettings) -> str:
         band = f"from {low:g} to {high:g} Hz" if low else f"below {high:g} Hz"
         sentences.append(f"A zero-phase Butterworth filter of order {settings.filter_order} passed the band {band}.")
     sentences.append(f"Epochs ran {_span(settings.epoch)}.")
-    if settings.eog:
+    if settings.correction == "ica":
+        by_hand = ", or by hand," if settings.ica_remove else ""
+        sentences.append(
+            f"Ocular artefacts were removed by ICA (Picard, on up to {settings.ica_components} principal components of "
+            f"mean-free epochs and their enlarged blink-free averages, seed {settings.ica_seed}); eye components were "
+            "chosen by their scalp map, size, kurtosis and correlation with the channels nearest to the eyes"
+            f"{by_hand} and subtracted."
+        )
+    elif settings.eog:
         eyes = _joined(list(settings.eog), "and")
         sentences.append(f"Ocular artefacts were removed by regression on {eyes} (Gratton and Coles).")
     limits = [

@@ -9,7 +9,7 @@ import numpy as np
 from analysis.alignment.onsets import Placed
 from analysis.preprocessing.channels import Roles
 from analysis.preprocessing.filtering import Filtered, filter_piece, thinning_step
-from analysis.readers.recording import Piece
+from analysis.readers.recording import NOWHERE, Piece
 from study.arrays import Flags, Indices, Samples
 from study.settings.preprocessing import PreprocessingSettings
 
@@ -41,9 +41,9 @@ class Batch:
     def only(self, chosen: Flags) -> "Batch":
         return replace(self, rows=self.rows[chosen], starts=self.starts[chosen], phases=self.phases[chosen])
 
-    def data(self) -> Samples:
-        """Return trials x channels x samples."""
-        return np.stack([self.piece.data[:, start : start + self.length] for start in self.starts])
+    def data(self, step: int = 1) -> Samples:
+        """Return trials x channels x samples, or every `step`th of the samples."""
+        return np.stack([self.piece.data[:, start : start + self.length : step] for start in self.starts])
 
     def dead(self) -> Flags:
         """Return trials x channels: whether the channel was flat, or had no values, for part of the epoch."""
@@ -76,7 +76,12 @@ class Segments:
 
     def marked(self, channels: Sequence[str]) -> Flags:
         """Say for each of `rows` whether its file marks an artefact within the epoch, in any of these channels."""
-        return np.zeros(len(self.rows), bool)
+        marked = np.zeros(self.rows.max() + 1, bool)
+        first, last = self.offsets[[0, -1]] * self.step
+        for placed in {id(one.placed): one.placed for one in self.stretches}.values():
+            onsets = placed.onsets[: len(marked)]
+            marked |= (placed.recording.marked(onsets + first, onsets + last + 1, channels) != "") & (onsets != NOWHERE)
+        return marked[self.rows]
 
     def some(self, count: int = SAMPLED_BATCHES) -> list[Batch]:
         """Return up to `count` batches, spread over the session."""

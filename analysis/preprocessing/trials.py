@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from analysis.dataset import DROPPED
 from study.arrays import Indices
 from study.sessions import Session
 from study.trials import ROLES, Trials
@@ -35,6 +36,9 @@ def trial_table(session: Session, events: pd.DataFrame, reasons: Sequence[str]) 
         own.insert(0, "text")
     has_times = len(events) < 2 or events.onset.nunique() > 1
     trials = events.assign(item=item.astype("str"), onset=events.onset if has_times else np.nan)[[*FROM_THE_LOG, *own]]
+    trials["onset"] = trials.onset.mask(
+        (np.array(reasons) == DROPPED) & (trials.onset.diff().fillna(trials.onset) == 0)
+    )
     trials = trials.assign(rejected=[*map(bool, reasons)], reason=reasons)
     trials.insert(0, "session", str(session.info.session))
     trials.insert(0, "subject", session.info.subject)

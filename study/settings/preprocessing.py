@@ -1,10 +1,19 @@
 """Settings for the way from a recording to epochs."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    model_validator,
+)
 
 from study.formats.yaml_files import Section
+from study.settings.types import AnyCase
 
 
 def _as_list(names: Any) -> Any:
@@ -33,7 +42,16 @@ class PreprocessingSettings(Section):
     reference: Names = ("M1", "M2")
     """The channels whose average is the reference, or `[average]` for all of them."""
     eog: Names = ("LO1", "LO2", "SO1", "IO1")
-    """The channels around the eyes, whose signal is regressed out of the EEG."""
+    """The channels around the eyes. Write [] for a cap that has none."""
+    correction: Annotated[Literal["regression", "ica"], AnyCase] = "regression"
+    """How blinks are removed: by `regression` on the eye channels, or by `ica`, which can do without them."""
+    ica_components: int = Field(default=20, ge=2, le=256)
+    """The most components that ICA looks for."""
+    ica_seed: NonNegativeInt = 0
+    """The seed of ICA's random start."""
+    ica_remove: dict[str, tuple[NonNegativeInt, ...]] = {}
+    """Components to remove in place of the automatic choice, by their numbers on the quality page, such as
+    {"07": [0, 3], 12/2: []}."""
     reference_eog: bool = False
     """Whether the eye channels get the EEG's reference too. Leave it off for bipolar ones, such as VEOG."""
     ignore: Names = ()
@@ -66,7 +84,9 @@ class PreprocessingSettings(Section):
     """The rate of the finished epochs, in Hz."""
 
     @model_validator(mode="after")
-    def _times_fit_the_epoch(self) -> Self:
+    def _steps_fit_together(self) -> Self:
+        if self.ica_remove and self.correction != "ica":
+            raise ValueError("ica_remove needs `correction: ica`.")
         start, stop = self.epoch
         if not start <= 0 or stop < 0.1:
             raise ValueError("epoch must start at or before the onset and end at least 0.1 s after it.")

@@ -1,15 +1,25 @@
 """What the columns of a user's trial table mean."""
 
+import re
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import pandas as pd
 
-from study.errors import InputError, did_you_mean
+from analysis.sources.tables.values import missing_codes
+from study.errors import InputError, did_you_mean, option
 from study.formats.tables import MISSING_VALUES, Table
 
 LABELS = ("subject", "session", "item", "text", "word", "category", "kind", "reason", "mode")
 TRIAL_COLUMNS = (*LABELS, "trial", "block", "run", "position", "rejected", "interrupted", "amplitude", "onset")
 ITEM_COLUMNS = ("item", "word", "category")
+LONG_COLUMNS = ("epoch", "time", "channel")
+NUMBERED = "(id|nr|no|num|number|code)"
+OTHER_NAMES = {
+    "subject": rf"(participant|subject|subj|sub|ppt|pp|vpn?|proband|person|patient){NUMBERED}?|participantprivateid",
+    "session": rf"(session|sess|ses){NUMBERED}?",
+}
+MIN_SUBJECT_ROWS = 8
 KINDS = {"": "word", "word": "word"} | dict.fromkeys(["nonword", "non-word", "pseudoword", "catch"], "nonword")
 
 
@@ -25,11 +35,51 @@ def check_names(columns: Mapping[str, str], known: Collection[str]) -> None:
             raise InputError(f'The column "{theirs}" is given two meanings. Map it onto one of our names.')
 
 
-def trial_columns(table: Table, subject: str) -> pd.DataFrame:
+def columns_named(table: Table, pattern: str) -> list[str]:
+    """Return the columns whose names match, once they are in lower case and have only letters and digits."""
+    return [name for name in table.cells.columns if re.fullmatch(pattern, re.sub(r"[\W_]", "", name.lower()))]
+
+
+def with_subject(table: Table) -> Table:
+    """Return the table with `subject` and `session`, where it has them under another of their usual names."""
+    for ours, pattern in OTHER_NAMES.items():
+        found = [name for name in columns_named(table, pattern) if name != ours and table.cells[name].notna().any()]
+        names = [ours, *found] if ours in table else found
+        is_chosen = table.headings.get(ours, ours).lower() != ours
+        for other in () if is_chosen else names[1:]:
+            pairs = table.cells[[names[0], other]].dropna().drop_duplicates()
+            if not pairs[names[0]].is_unique or not (ours in table or pairs[other].is_unique):
+                raise InputError(
+                    f'{table.path}: both "{table.headings[names[0]]}" and "{other}" could name the {ours}, and they '
+                    f"differ. Rename the wrong one, or choose as in {option('columns', {ours: other})}."
+                )
+        if found and ours not in table:
+            cells = table.cells.assign(**{ours: table.cells[found[0]]})
+            table = replace(table, cells=cells, headings={**table.headings, ours: found[0]})
+    for name in columns_named(table, r"id|name|file(name)?") if "subject" not in table and "trial" not in table else ():
+        labels = table.text(name)
+        if 1 < labels.nunique() == (labels != labels.shift()).sum() <= len(labels) / MIN_SUBJECT_ROWS:
+            raise InputError(
+                f'{table.path} has no column "subject", and "{name}" looks like one. Add '
+                f"{option('columns', {'subject': name})}, or rename it if all rows are one person's."
+            )
+    return table
+
+
+def taken_for(table: Table) -> list[str]:
+    """Return a note on each column that `with_subject` has chosen."""
+    return [
+        f'The column "{theirs}" is taken as the {ours}.'
+        for ours in OTHER_NAMES
+        if (theirs := table.headings.get(ours, ours)) != ours and theirs in table
+    ]
+
+
+def trial_columns(table: Table) -> pd.DataFrame:
     """Return a table's design columns, with defaults for those it lacks. A missing trial number is <NA>."""
     trials = pd.DataFrame(index=table.cells.index)
-    for name, default in [("subject", subject), ("session", "1")]:
-        trials[name] = default
+    for name in ("subject", "session"):
+        trials[name] = "1"
         if name in table:
             trials[name] = table.text(name)
             table.refuse(name, (trials[name] == "").to_numpy(), "is empty. Fill it in on every row.")
@@ -67,5 +117,10 @@ def covariate(table: Table, name: str) -> pd.Series:
     """Return a column as numbers where most of it is numbers, and otherwise as the levels of a factor."""
     text, missing = table.text(name), MISSING_VALUES
     if table.is_mostly_numbers(name, missing):
-        return pd.Series(table.numbers(name), index=text.index)
+        numbers = table.numbers(name)
+        complaint = (
+            "looks like a code for a missing value. Empty such cells, or change the number slightly if it is real."
+        )
+        table.refuse(name, missing_codes(numbers, beyond=10), complaint)
+        return pd.Series(numbers, index=text.index)
     return text.mask(text.str.lower().isin(missing))

@@ -3,20 +3,17 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from analysis.sources.tables.trials import in_order
+from analysis.sources.tables.values import as_seconds, in_microvolts
 from study.arrays import Floats
-from study.errors import InputError, option
+from study.errors import InputError
 from study.formats.tables import Table
 
-MICROVOLTS = {"uV": 1.0, "mV": 1e3, "V": 1e6}
-SMALLEST_SPREAD = 0.05  # µV; EEG in mV or V varies less than this, and EEG in µV far more
-LONGEST_SECONDS = 10  # larger times are milliseconds
 # The names of the 10-5 system, and those that amplifiers give to their sockets.
 CHANNEL = r"(?i)(Fp|AFp?|[ACFT]?[CFPT]{1,2}|P?PO|POO|OI?|I)(z|\d\d?h?)|Nz|([A-H]|EEG|Ch)[ _-]?\d{1,3}"
 TIME = r"(?:X(?=\d))?([+−-]?\d*[.,]?\d+(?:[eE][+-]?\d+)?) ?(?:m?s)?"  # R puts an X before a name that is a number
@@ -29,6 +26,7 @@ class Signals:
 
     names: list[str]
     values: Floats
+    notes: Sequence[str] = ()
 
 
 def is_time(name: str) -> bool:
@@ -37,8 +35,9 @@ def is_time(name: str) -> bool:
 
 def require_unbroken_times(table: Table) -> None:
     """Refuse a column among the times that is none, since it is probably a misnamed one."""
-    if times := list(filter(is_time, table.cells)):
-        for stray in table.cells.loc[:, times[0] : times[-1]].columns.difference(times):
+    names = table.cells.columns
+    if times := [place for place, name in enumerate(names) if is_time(name)]:
+        for stray in names[times[0] : times[-1]].difference(names[times]):
             raise InputError(f'{table.path}: the column "{stray}" stands among times. Name it by its time alone.')
 
 
@@ -50,23 +49,21 @@ def seconds(names: Sequence[str]) -> Floats:
     """Return the times that these columns are named by."""
     numbers = (re.sub(TIME, r"\1", normalize("NFKC", name)) for name in names)
     times = np.array([float(number.replace(",", ".").replace("−", "-")) for number in numbers])
-    return times / 1000 if abs(times).max() > LONGEST_SECONDS else times
+    return as_seconds(times)
 
 
 def signals_of(tables: Sequence[Table], wanted: Callable[[str], bool], unit: str) -> Signals | None:
     """Return the `wanted` columns, with the rows as they stand in the tables; None where there are none."""
-    names = [name for name in tables[0].cells if wanted(name)]
+    names = [name for name in tables[0].cells.columns if wanted(name)]
     for table in tables:
-        if odd := sorted({name for name in table.cells if wanted(name)} ^ set(names)):
+        if odd := sorted({name for name in table.cells.columns if wanted(name)} ^ set(names)):
             raise InputError(
                 f'Of {tables[0].path} and {table.path}, only one has the column "{odd[0]}". Give all the same columns.'
             )
     if not names:
         return None
     values = np.concatenate([np.array([table.numbers(name) for name in names]).T for table in tables])
-    values *= MICROVOLTS[unit]
-    _check_unit(tables[0].path, values, unit)
-    return Signals(names, values)
+    return Signals(names, *in_microvolts(tables[0].path.parent if tables[1:] else tables[0].path, values, unit))
 
 
 def matched_rows(trials: pd.DataFrame, tables: Sequence[Table]) -> pd.Series:
@@ -94,16 +91,3 @@ def matched_rows(trials: pd.DataFrame, tables: Sequence[Table]) -> pd.Series:
     rows = np.full(len(trials), -1)
     rows[found] = np.where(others.rejected & ~trials.rejected.to_numpy()[found], -1, others.index)
     return pd.Series(rows, index=trials.index)
-
-
-def _check_unit(path: Path, values: Floats, unit: str) -> None:
-    present = values[np.isfinite(values) & (values != 0)]
-    if not len(present):
-        return
-    spread = np.median(abs(present[:: 1 + len(present) // 100_000]))
-    if spread < SMALLEST_SPREAD:
-        name, symbol = ("volts", "V") if spread / MICROVOLTS[unit] < 1e-3 else ("millivolts", "mV")
-        raise InputError(
-            f"{path}: the amplitudes are typically {spread:.2g} µV, far too small for EEG. "
-            f"If they are in {name}, add {option('unit', symbol)} or convert them to microvolts."
-        )

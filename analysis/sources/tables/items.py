@@ -9,10 +9,12 @@ from study.errors import InputError, option
 from study.formats.tables import TableSource, read_table
 
 
-def look_up(items: pd.Series, source: TableSource, columns: Mapping[str, str], wanted: Sequence[str]) -> pd.DataFrame:
+def look_up(
+    items: pd.Series, source: TableSource, columns: Mapping[str, str], wanted: Sequence[str], language: str | None
+) -> pd.DataFrame:
     """Return, for each of `items`, those of the `wanted` columns that the table has; NaN for an unlisted item."""
     check_names(columns, ITEM_COLUMNS)
-    table = read_table(source, optional=[*ITEM_COLUMNS, *wanted], columns=columns)
+    table = read_table(source, optional=[*ITEM_COLUMNS, *wanted], columns=columns, language=language)
     path = table.path
     key = "item" if "item" in table else "word"
     if key not in table:

@@ -2,20 +2,29 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from analysis.sources.tables.columns import LABELS, TRIAL_COLUMNS, check_names, trial_columns
+from analysis.sources.tables.columns import (
+    LABELS,
+    LONG_COLUMNS,
+    TRIAL_COLUMNS,
+    check_names,
+    taken_for,
+    trial_columns,
+    with_subject,
+)
 from analysis.sources.tables.items import look_up
+from analysis.sources.tables.long import long_layout
 from study.errors import InputError, first_few, option
 from study.formats.tables import Table, TableSource, plain_spelling, read_table, source_name, two_spellings
 from study.reporting import progress
 from study.trials import COMPUTED, PRACTICE_BLOCK, SESSION, Trials, own_columns_of, written_by_us
 
-TABLE_NAME = r"(?i)[^.~].*\.((csv|tsv)(\.gz)?|xlsx)"
+TABLE_NAME = r"(?i)(?!participants\.tsv$)[^.~].*\.((csv|tsv)(\.gz)?|xlsx)"
 MAX_CATEGORIES = 1000
 
 
@@ -39,19 +48,40 @@ def table_files(source: TableSource) -> Sequence[TableSource]:
 
 
 def read_tables(
-    source: TableSource, columns: Mapping[str, str], is_eeg: Callable[[str], bool], *, covariates: Sequence[str] = ()
+    source: TableSource,
+    columns: Mapping[str, str],
+    is_eeg: Callable[[str], bool],
+    *,
+    covariates: Sequence[str] = (),
+    language: str | None = None,
 ) -> list[Table]:
     """Read a table, or each table in a folder. The columns of EEG and our other numbers are parsed at once."""
-    check_names(columns, TRIAL_COLUMNS)
+    check_names(columns, (*TRIAL_COLUMNS, *LONG_COLUMNS))
     numbers = {*TRIAL_COLUMNS, *COMPUTED} - {*LABELS, "run", "role"}
 
     def is_text(name: str) -> bool:
         return name in covariates or not (name in numbers or is_eeg(name))
 
-    return [
-        read_table(file, optional=[*TRIAL_COLUMNS, *covariates], columns=columns, as_text=is_text)
+    optional = [*TRIAL_COLUMNS, *covariates]
+    tables = [
+        with_subject(read_table(file, optional=optional, columns=columns, as_text=is_text, language=language))
         for file in progress(table_files(source), f"Reading {source_name(source).name}")
     ]
+    return [*map(named_by_file, tables)] if tables[1:] else [with_defaults(tables[0], subject="1")]
+
+
+def named_by_file(table: Table) -> Table:
+    """Return the table with its file's name as the subject, or both parts of sub-01_ses-2, unless it has its own."""
+    name = re.sub(r"(?i)\.\w+(\.gz)?$", "", table.path.name)
+    parts = re.match(r"(sub-[^_]+)_ses-0*([^_]+)", name)
+    return with_defaults(table, subject=parts[1], session=parts[2]) if parts else with_defaults(table, subject=name)
+
+
+def with_defaults(table: Table, **texts: str) -> Table:
+    """Return the table with those of these columns that it lacks. They have no heading, as the user wrote none."""
+    added = {name: text for name, text in texts.items() if name not in table}
+    cells = table.cells.join(pd.DataFrame(added, table.cells.index))
+    return replace(table, cells=cells, headings={**table.headings, **dict.fromkeys(added, "")})
 
 
 def own_columns(tables: Sequence[Table], used: Iterable[str], measures: Iterable[str]) -> pd.DataFrame:
@@ -64,9 +94,16 @@ def own_columns(tables: Sequence[Table], used: Iterable[str], measures: Iterable
 
 
 def in_order(tables: Sequence[Table]) -> pd.DataFrame:
-    """Return the tables' rows by session and trial. Where no column says otherwise, each file is one subject."""
-    names = [re.sub(r"(?i)\.\w+(\.gz)?$", "", table.path.name) for table in tables] if tables[1:] else ["1"]
-    trials = pd.concat(map(trial_columns, tables, names), ignore_index=True)
+    """Return the tables' rows by session and trial."""
+    names = [table.path.name for table in tables]
+    trials = pd.concat(map(trial_columns, tables), ignore_index=True)
+    if tables[1:] and taken_for(tables[0]) and "trial" not in tables[0]:
+        homes = trials[SESSION].assign(file=np.repeat(names, [len(table.cells) for table in tables])).drop_duplicates()
+        for subject, _, name in homes[homes.duplicated(SESSION)].itertuples(index=False):
+            raise InputError(
+                f"{tables[0].path.parent}: {name} and another table both have the {tables[0].headings['subject']} "
+                f'"{subject}". Give each person an ID of their own, or add a column "session" or "trial".'
+            )
     sessions = trials.groupby(SESSION, sort=False)
     trials["trial"] = trials.trial.fillna(sessions.cumcount() + 1).astype("int64")
     keys = pd.DataFrame({"session": sessions.ngroup(), "block": trials.block, "trial": trials.trial})
@@ -86,22 +123,37 @@ def in_order(tables: Sequence[Table]) -> pd.DataFrame:
 
 
 def trials_of(
-    tables: Sequence[Table], items: TableSource | None, item_columns: Mapping[str, str], *, needs_category: bool = True
+    tables: Sequence[Table],
+    items: TableSource | None,
+    item_columns: Mapping[str, str],
+    *,
+    needs_category: bool = True,
+    predictors: Sequence[str] = (),
+    language: str | None = None,
 ) -> ReadTrials:
     """Return the trials with their categories, which come from the table of `items` where they have none."""
-    path, trials = tables[0].path, in_order(tables)
+    tables = [*map(with_subject, tables)]
+    for table in tables:
+        if layout := long_layout(table, predictors):
+            raise InputError(f"{table.path} has a row for each {layout} of a trial. Keep one row for each trial.")
+    path, trials, told = tables[0].path, in_order(tables), taken_for(tables[0])
     lacking = next((table for table in tables if "category" not in table), None)
-    listed = look_up(trials.item, items, item_columns, ["category", "word"]) if items is not None else pd.DataFrame()
+    listed = (
+        look_up(trials.item, items, item_columns, ["category", "word"], language)
+        if items is not None
+        else pd.DataFrame()
+    )
     if "word" in listed and "text" not in trials:
         trials["text"] = listed.word.fillna(trials.item)
     _refuse_two_spellings(path, "subjects", trials.subject.unique())
+    _refuse_padded_twins(path, trials.subject.unique())
     if not needs_category and "category" not in listed and (trials.category == "").all():
         if trials.position.isna().all() and all("sentence" in table for table in tables):
             sentences = pd.concat([table.text("sentence") for table in tables], ignore_index=True)[trials.index]
             starts = sentences != sentences.groupby([trials.subject, trials.session]).shift()
             if not starts.all():  # with one row to a sentence, that row is its critical word
                 trials["position"] = (1 + starts.groupby(starts.cumsum()).cumcount()).astype("Int64")
-        return ReadTrials(trials, (), (*_large_practice(trials), *_twin_items(trials)))
+        return ReadTrials(trials, (), (*told, *_large_practice(trials), *_twin_items(trials)))
     if lacking and "category" not in listed:
         raise missing_column(
             lacking,
@@ -113,7 +165,7 @@ def trials_of(
     if lacking:
         trials["category"] = listed.category.fillna("")
     learned = Trials(trials).learned
-    notes = [*_empty_missing_categories(trials, learned), *_gaps(trials), *_large_practice(trials)]
+    notes = [*told, *_empty_missing_categories(trials, learned), *_gaps(trials), *_large_practice(trials)]
     words = trials[learned]
     categories = _categories(path, words)
     notes += _twin_items(words)
@@ -158,6 +210,15 @@ def _refuse_two_spellings(path: Path, plural: str, names: Iterable[str]) -> None
         raise InputError(
             f'{path}: the {plural} "{twins[0]}" and "{twins[1]}" differ only in how they are typed. Spell them alike.'
         )
+
+
+def _refuse_padded_twins(path: Path, subjects: Iterable[str]) -> None:
+    spellings: dict[str, str] = {}
+    for name in subjects:
+        if (other := spellings.setdefault(re.sub(r"^sub-|(?<![\d.])0+(?=\d)", "", name), name)) != name:
+            raise InputError(
+                f'{path}: the subjects "{other}" and "{name}" could be one person. Spell them alike, or rename one.'
+            )
 
 
 def _twin_items(words: pd.DataFrame) -> list[str]:

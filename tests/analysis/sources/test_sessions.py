@@ -48,11 +48,11 @@ def opened(monkeypatch):
     return subjects
 
 
-def test_only_what_changed_is_done_again(two, log, eeg, tmp_path, opened):
+def test_only_what_changed_is_done_again(two, log, tmp_path, opened):
     load(two)
     late = load(configure(two, analysis={"roi": ["pz"], "window": [0.72, 0.8]}, model={"tau": 9}))
     assert abs(late.trials.amplitude).max() < 2
-    add(two, log, eeg.save(tmp_path / "c.bdf"), subject="03")
+    add(two, log, make_eeg(log, seed=2).save(tmp_path / "c.bdf"), subject="03")
     load(configure(two, preprocessing={"bad_channels": {"02/1": ["Pz"]}}))
     assert opened == ["01", "02", "02", "03"]
     load(configure(two, preprocessing={"band": [0.1, 20]}))

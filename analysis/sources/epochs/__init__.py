@@ -1,0 +1,1 @@
+"""EEG that others have already cut into epochs: files, MNE's objects and long tables."""

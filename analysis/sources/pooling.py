@@ -1,0 +1,125 @@
+"""Whether sessions are enough alike to be analysed as one experiment.
+
+Conditions and counterbalancing lists differ on purpose, so each is compared only with the same one of other sessions.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from study.arrays import Flags
+from study.errors import InputError, first_few, option
+from study.sessions import Session
+from study.trials import Trials
+
+DESIGN_COLUMNS = ("condition", "list")
+SAME_PACE = 1.15  # the largest ratio of two median intervals
+MIN_INTERVALS = 20
+WHOLE_LIST = 3  # where each word came this often, no word of the list has been missed
+STRAY_WORDS = 0.1  # the share that is allowed in other labs' sessions, whose lists may have been sampled
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What one session showed."""
+
+    session: Session
+    events: pd.DataFrame
+
+    @property
+    def is_imported(self) -> bool:
+        return "imported_from" in self.session.info.details
+
+    @cached_property
+    def timing(self) -> str:
+        timing = self.session.settings().timing
+        return f"words for {timing.word:g} s, with {timing.isi[0]:g} to {timing.isi[1]:g} s between them"
+
+
+@dataclass(frozen=True)
+class _Part:
+    """The words of one condition and list in one session."""
+
+    shown: Shown
+    rows: Flags
+
+    @cached_property
+    def words(self) -> pd.Series:
+        """How often each word came."""
+        return self.shown.events.text[self.rows].value_counts().drop("", errors="ignore")
+
+    @cached_property
+    def pace(self) -> tuple[float, float]:
+        """The median time to the next onset, and about four of its standard errors. NaN where it is not known."""
+        intervals = np.diff(self.shown.events.onset.to_numpy(), append=np.nan)[self.rows]
+        if (count := np.count_nonzero(intervals > 0)) < MIN_INTERVALS:
+            return np.nan, np.nan
+        low, median, high = np.quantile(intervals[intervals > 0], [0.25, 0.5, 0.75])
+        return median, 4 * (high - low) / np.sqrt(count)
+
+
+def expected_categories(sessions: Sequence[Shown]) -> list[tuple[str, ...]]:
+    """Return each session's categories. An imported one that happened to miss some expects those of the others."""
+    lists = [tuple(one.session.info.categories) for one in sessions]
+    distinct = dict.fromkeys(lists)
+    return [
+        max((other for other in distinct if set(own) <= set(other)), key=len) if one.is_imported and own else own
+        for one, own in zip(sessions, lists, strict=True)
+    ]
+
+
+def unlike_sessions(sessions: Sequence[Shown], *, pool: bool) -> list[str]:
+    """Refuse sessions that differ in timing, word list or categories; or with `pool`, return a note on them."""
+    categories = dict(zip((one.session.name for one in sessions), expected_categories(sessions), strict=True))
+    unlike: dict[tuple[str, str], dict[str, None]] = {}
+    for parts in _like_with_like(sessions):
+        lists = [categories[part.shown.session.name] for part in parts]
+        # The part to compare with is the longest of those with the commonest categories.
+        place = max(range(len(parts)), key=lambda n: (lists.count(lists[n]), parts[n].rows.sum()))
+        for part, own in zip(parts, lists, strict=True):
+            found = [*_differences(part, parts[place])]
+            if odd := sorted(set(own) ^ set(lists[place])):
+                found.append(f"other categories (only one has {first_few(odd, 4)})")
+            if found:
+                key = (parts[place].shown.session.name, " and ".join(found))
+                unlike.setdefault(key, {})[part.shown.session.name] = None
+    if not unlike:
+        return []
+    differences = " ".join(
+        f"Compared with {usual}, {first_few(names, 8)} had {how}." for (usual, how), names in list(unlike.items())[:8]
+    )
+    if pool:
+        return [f"Sessions that differ are pooled, as asked. {differences}"]
+    raise InputError(
+        f"These sessions are not one experiment. {differences} Move some to another study, exclude them in "
+        f"participants.tsv, or add {option('pool', True)} to analyse them together."
+    )
+
+
+def _like_with_like(sessions: Sequence[Shown]) -> list[list[_Part]]:
+    """Return, for each combination of the design columns that all sessions have, its part of each session."""
+    names = [name for name in DESIGN_COLUMNS if all(name in one.events for one in sessions)]
+    groups: dict[object, list[_Part]] = {}
+    for one in sessions:
+        learned = Trials(one.events).learned.to_numpy()
+        levels = one.events[names].astype("str").fillna("").to_numpy()
+        for level in dict.fromkeys(map(tuple, levels[learned])):
+            groups.setdefault(level, []).append(_Part(one, learned & (levels == level).all(axis=1)))
+    return list(groups.values())
+
+
+def _differences(one: _Part, usual: _Part) -> Iterator[str]:
+    imported = one.shown.is_imported or usual.shown.is_imported
+    (fast, doubt), (slow, other_doubt) = sorted([one.pace, usual.pace])
+    if not imported and one.shown.timing != usual.shown.timing:
+        yield f"other timing ({one.shown.timing}, against {usual.shown.timing})"
+    elif slow > SAME_PACE * fast and slow - fast > np.hypot(doubt, other_doubt):
+        yield f"other timing (a word every {one.pace[0]:.1f} s, against {usual.pace[0]:.1f} s)"
+    for shown, whole in [(one.words, usual.words), (usual.words, one.words)]:
+        strays = shown.index.difference(whole.index)
+        if len(whole) and whole.min() >= WHOLE_LIST and len(strays) > imported * STRAY_WORDS * len(shown):
+            yield f"another word list (only one has {first_few(strays, 3)})"
+            return
