@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from n400lab.commands import analyze, fit, lists, power, recordings, semantics, session, simulate, surprise
-from study.errors import InputError
+from n400lab.commands import analyze, console, fit, lists, power, recordings, semantics, session, simulate, surprise
+from study.errors import InputError, describe_os_error
 from study.reporting import TerminalReporter, reporting_to
 
 # The keyword arguments whose flags have other names.
@@ -18,7 +18,7 @@ PLAIN_SIGNS = {"−": "-", "–": "-", "≤": "<=", "≥": ">=", "≠": "!=", "�
 }  # fmt: skip
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for group in (simulate, lists, session, recordings, analyze, surprise, fit, power):
+for group in (simulate, lists, console, session, recordings, analyze, surprise, fit, power):
     app.add_typer(group.app)
 app.add_typer(semantics.app, name="semantics")
 
@@ -74,6 +74,5 @@ def main() -> None:
     except OSError as error:
         if error.filename is None:
             raise
-        mend = "Check the path and the free space, and close any program that has it open."
-        print(f"Error: {error.filename2 or error.filename}: {error.strerror}. {mend}", file=sys.stderr)
+        print(f"Error: {describe_os_error(error)}", file=sys.stderr)
         sys.exit(2)

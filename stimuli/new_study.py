@@ -4,12 +4,13 @@ from pathlib import Path
 
 from study.errors import InputError, option
 from study.formats.files import write_text
+from study.launcher import write_launcher
 from study.settings import CONFIG_NAME, Settings
 from study.settings.design import StimuliSettings
 from study.settings.template import config_text
 
 SHIPPED_LISTS = {"de": Path(__file__).parent, "en": Path(__file__).parent / "en"}
-IGNORED = ("/sessions/", "/results/")
+IGNORED = ("/sessions/", "/results/", "/.activity-*/", "/Open n400lab.*")
 
 
 def init_study(study: str | Path, *, language: str = "de") -> None:
@@ -27,6 +28,7 @@ def init_study(study: str | Path, *, language: str = "de") -> None:
         if not (study / name).exists():
             write_text(study / name, (SHIPPED_LISTS[language] / Path(name).name).read_text(encoding="utf-8"))
     _ignore_data(study / ".gitignore")
+    write_launcher(study)
     write_text(study / CONFIG_NAME, config_text(Settings(stimuli=stimuli)))
 
 

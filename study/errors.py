@@ -36,6 +36,13 @@ def spelled(text: str) -> str:
     return _OPTION.sub(lambda mention: current_reporter().spell(*json.loads(mention[1])), text)
 
 
+def describe_os_error(error: OSError) -> str:
+    """Return the system's refusal as a message with the file and a mend."""
+    name = error.filename2 or error.filename
+    mend = "Check the path and the free space, and close any program that has it open."
+    return f"{f'{name}: ' if name else ''}{error.strerror or error}. {mend}"
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """Return ' Did you mean "x"?' for the nearest known name, or nothing where none is near."""
     by_folded = {option.casefold(): option for option in known}

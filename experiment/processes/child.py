@@ -89,22 +89,28 @@ class Child:
         self.started = time.monotonic()
 
 
-def serve(work: Callable[[Path, Session, threading.Event], None]) -> None:
-    """Be a helper: call `work` with the study, the session and an event that is set when it is time to stop."""
-    study, folder, settings = sys.argv[1:]
-    lsl.configure(LslSettings.model_validate_json(settings))
+def stop_when_input_closes(grace: float) -> threading.Event:
+    """Return an event that is set when standard input closes. The process is ended `grace` seconds after that."""
     # On Windows, a read that waits on standard input itself would block the loading of libraries.
     lifeline, stop = os.dup(0), threading.Event()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    to_presenter, sys.stdout = sys.stdout, sys.stderr  # a lab's learner may print, and nobody empties the pipe
 
     def watch() -> None:
         os.read(lifeline, 1)
         stop.set()
-        time.sleep(STOP_SECONDS)
+        time.sleep(grace)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+    return stop
+
+
+def serve(work: Callable[[Path, Session, threading.Event], None]) -> None:
+    """Be a helper: call `work` with the study, the session and an event that is set when it is time to stop."""
+    study, folder, settings = sys.argv[1:]
+    lsl.configure(LslSettings.model_validate_json(settings))
+    stop = stop_when_input_closes(STOP_SECONDS)
+    to_presenter, sys.stdout = sys.stdout, sys.stderr  # a lab's learner may print, and nobody empties the pipe
     gc.freeze()
     try:
         work(Path(study), open_session(Path(folder)), stop)

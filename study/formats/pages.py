@@ -19,14 +19,14 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5
 BITMAP_DPI = 300  # of any part of a figure that cannot be drawn as lines and areas
 
 
-def render_page(package: str, template: str, **values: Any) -> str:
-    """Fill a template from `package`/templates. It extends "page.html", which takes `title` and `mode`."""
-    return _environment(package).get_template(template).render(values)
+def render_page(package: str | tuple[str, ...], template: str, **values: Any) -> str:
+    """Fill a template of one or more packages. It extends "page.html", which takes `title` and `mode`."""
+    return _environment(*([package] if isinstance(package, str) else package)).get_template(template).render(values)
 
 
 @cache
-def _environment(package: str) -> jinja2.Environment:
-    loader = jinja2.ChoiceLoader([jinja2.PackageLoader(package), jinja2.PackageLoader("study.formats")])
+def _environment(*packages: str) -> jinja2.Environment:
+    loader = jinja2.ChoiceLoader([*map(jinja2.PackageLoader, [*packages, "study.formats"])])
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
