@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from analysis.importing.attachments import LIST_NAME, all_sources
-from analysis.preprocessing.cache import Outputs
+from  import Outputs
 from experiment.summary import stored_summary
 from study.errors import InputError
 from study.participants import EXCLUDE, Participants
