@@ -209,9 +209,16 @@ analysis:
   taus: [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 11.0, 12.0, 13.0, 14.0, 15.0]
   # Columns of the trials or of the word list that enter every mixed model, such as [trial, length].
   covariates: []
-  # The regressor to follow over participants, time and channels. Left empty, it is Bayesian surprise,
-  # unless another learner wins the comparison or only another measure has an effect.
+  # The nuisance terms of the adjusted model. Take one out only if it is itself what you study.
+  adjust_for: [blocks, time, after_nonword, block_start, repetition, word_position]
+  # The learner's measure to follow over participants, time and channels. Left empty, it is Bayesian
+  # surprise, unless another learner wins the comparison or only another measure has an effect. A
+  # numeric column of the trials or of the word list, such as cloze, is tested in place of the learners,
+  # and so is a column that names conditions.
   measure: null
+  # A column of groups or conditions, such as group. Each gets its own slope and tau, and these are
+  # compared.
+  by: null
   # Whether to analyse sessions together although their timing, word lists or categories differ.
   pool: false
   # Whether to fit the mixed model at every pair of channel and time point, which takes longer.

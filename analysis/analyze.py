@@ -3,11 +3,15 @@
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from analysis.dataset import Dataset
+from analysis.measures import is_like_a_measure
+from analysis.regressors import RUN_LENGTH
 from analysis.report.files import REPORT_NAME, require_safe_folder, write_outputs
 from analysis.results import run_analyses
 from analysis.sources.covariates import with_covariates
@@ -17,6 +21,7 @@ from study.errors import InputError, option
 from study.formats.tables import TableSource, source_name
 from study.sessions import Mode, list_sessions, sessions_of_one_mode
 from study.settings import CONFIG_NAME, Settings, read_settings, with_options
+from study.trials import SESSION
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,7 @@ def analyze(
     window: tuple[float, float] | None = None,
     covariates: Sequence[str] | None = None,
     measure: str | None = None,
+    by: str | None = None,
     full_map: bool | None = None,
     pool: bool | None = None,
     columns: Mapping[str, str] | None = None,
@@ -70,7 +76,15 @@ def analyze(
     is_study = (place / CONFIG_NAME).is_file()
     chosen, home = read_settings(settings or (place if is_study else None))
     chosen = with_options(
-        chosen, "analysis", roi=roi, window=window, covariates=covariates, measure=measure, map=full_map, pool=pool
+        chosen,
+        "analysis",
+        roi=roi,
+        window=window,
+        covariates=covariates,
+        measure=measure,
+        by=by,
+        map=full_map,
+        pool=pool,
     )
     given = {"items": items, "time_courses": time_courses, "channel_means": channel_means}
     if not place.is_dir() or not (is_study or chosen.tables.trials):
@@ -88,9 +102,9 @@ def analyze(
     out = Path(out) if out else _results_folder(place, mode)
     require_safe_folder(out, [source_name(table) for table in tables.values()])
     learners = load_learners(home, chosen.model)
+    measures = [name for learner in learners for name in learner.measures]
     if "trials" in tables:
         _refuse_unused("tables", mode=mode, scheduler=scheduler, skip_broken=skip_broken)
-        measures = [name for learner in learners for name in learner.measures]
         dataset = load_tables(
             Tables(**tables),
             chosen.tables,
@@ -104,10 +118,29 @@ def analyze(
 
         eeg_tables = {name: given[name] is not None for name in ("time_courses", "channel_means")}
         _refuse_unused("sessions", columns=columns, unit=unit, **eeg_tables)
-        tables.setdefault("items", folder / chosen.stimuli.words)
+        if (folder / chosen.stimuli.words).exists():
+            tables.setdefault("items", folder / chosen.stimuli.words)
         dataset = load_study(place, chosen, mode=mode, jobs=jobs, scheduler=scheduler, skip_broken=skip_broken, out=out)
-    dataset = with_covariates(dataset, chosen.analysis.covariates, tables.get("items"), chosen.tables.item_columns)
+    dataset = _with_columns(dataset, chosen, measures, tables.get("items"), home)
     return Analysis(out / REPORT_NAME, write_outputs(run_analyses(dataset, chosen, learners), out))
+
+
+def _with_columns(
+    dataset: Dataset, settings: Settings, measures: Sequence[str], items: TableSource | None, home: Path
+) -> Dataset:
+    """Return the dataset with every column that the analysis names, apart from the learners' `measures`."""
+    analysis = settings.analysis
+    add = partial(with_covariates, items=items, columns=settings.tables.item_columns, stimuli=settings.stimuli)
+    groups = [analysis.by] if analysis.by and analysis.by not in dataset.trials else []
+    dataset = add(dataset, [*analysis.covariates, *groups], folder=home)
+    if not analysis.measure or analysis.measure in (*measures, RUN_LENGTH, *SESSION):
+        return dataset
+    try:
+        return add(dataset, [analysis.measure], folder=home)
+    except InputError:
+        if analysis.measure in dataset.trials or not is_like_a_measure(analysis.measure, measures):
+            raise
+        return dataset  # its error names the learners' measures
 
 
 def _with_tables(

@@ -45,17 +45,25 @@ class Regressors:
         categories: Mapping[tuple[str, str], Sequence[str]],
         learners: Sequence[Learner],
         *,
+        columns: Mapping[str, Floats] | None = None,
+        factor: str | None = None,
         threads: int = 1,
     ) -> None:
-        """With several `threads`, each works on a copy of the learners, which must then share no state."""
+        """`columns` are measures as they stand. They mark the conditions of a `factor`, if that is given.
+
+        With several `threads`, each works on a copy of the learners, which must then share no state.
+        """
+        self.columns, self.factor = dict(columns or {}), factor
         self.measures = {name: uses_tau for learner in learners for name, uses_tau in learner.measures.items()}
         """Each measure's name, and whether it depends on tau."""
+        self.measures |= dict.fromkeys(self.columns, False)
         self._learners, self._threads, self._size = learners, threads, len(trials)
         shown = trials.assign(text=trials.get("text", trials.item)).reset_index(drop=True)
         learned = shown[Trials(shown).learned]
         self._sessions = [
             (rows.index.to_numpy(), words_of(rows, categories[session]))
             for session, rows in learned.groupby(["subject", "session"], sort=False)
+            if learners
         ]
         for _, words in self._sessions:
             if len(words) * words.n_categories > MAX_WORDS_BY_CATEGORIES:
@@ -66,7 +74,8 @@ class Regressors:
 
     def at(self, tau: float, names: Collection[str] | None = None) -> dict[str, Floats]:
         """Return the named measures, or all, at one tau."""
-        values = {name: np.full(self._size, np.nan) for name in self.measures if names is None or name in names}
+        wanted = [name for name in self.measures if names is None or name in names]
+        values = {name: np.full(self._size, np.nan) for name in wanted if name not in self.columns}
         learners = [learner for learner in self._learners if not values.keys().isdisjoint(learner.measures)]
         if self._threads > 1:
             learners = copy.deepcopy(learners)
@@ -74,7 +83,7 @@ class Regressors:
             observed = observe_session(learners, words, tau)
             for name, column in values.items():
                 column[rows] = observed[name]
-        return values
+        return values | {name: self.columns[name] for name in wanted if name in self.columns}
 
     def in_parallel(self, work: Callable[[float], T], taus: Sequence[float]) -> Iterator[T]:
         """Yield `work(tau)` for each tau. NumPy releases the GIL, so calls of `at` can run side by side."""

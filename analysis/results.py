@@ -1,31 +1,36 @@
 """Every analysis of one dataset."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from analysis.dataset import Dataset
-from analysis.regressors import Regressors
-from analysis.statistics import LEVEL
-from analysis.statistics.details import Detail, Details, complete
-from analysis.statistics.erp import Contrast, contrast
-from analysis.statistics.maps import Map
-from analysis.statistics.roi import HeldOutRoi
+from analysis.measures import CONDITION, regressors_of
+from analysis.regressors import RUN_LENGTH, Regressors
+from analysis.statistics import LEVEL, notes
+from analysis.statistics.adjustment import Adjustment
+from analysis.statistics.candidates import SEARCH_TAUS, Candidates, candidates_at
+from analysis.statistics.conditions import Conditions, compare_conditions
+from analysis.statistics.confounds import Confounds, confounds
+from analysis.statistics.eeg.details import Detail, Details, Sharpened
+from analysis.statistics.eeg.erp import Contrast, contrast
+from analysis.statistics.eeg.maps import Map
+from analysis.statistics.levels import Levels, by_level
+from analysis.statistics.paper.roi import HeldOutRoi
+from analysis.statistics.paper.search import PaperSearch, paper_search
+from analysis.statistics.paper.slopes import Model, intercept_model, slope_model
+from analysis.statistics.regression import Regression
 from analysis.statistics.sample import Sample, Selection, sample_of, select
-from analysis.statistics.search import Search, search
-from analysis.statistics.slopes import Model, intercept_model, slope_model
+from analysis.statistics.verdict import Search, Verdict
 from model.learners.categorical import CategoricalLearner
 from model.learners.learner import Learner
+from model.nuisance import is_sentences, nuisance_terms, word_lags
 from study.arrays import Floats
-from study.errors import InputError, did_you_mean
 from study.settings import Settings
-from study.trials import Trials, refuse_clashes
+from study.trials import Trials
 
 BAYESIAN_SURPRISE = "bayesian_surprise"
-MAX_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -36,26 +41,50 @@ class Lead:
     has_effect: bool
     uses_tau: bool
     tau: float
-    """The scan's best where the measure has an effect and a tau; otherwise `model.tau`, which no data chose."""
+    """The estimate where the measure has an effect and a tau; otherwise `model.tau`, which no data chose."""
+
+
+@dataclass(frozen=True)
+class Paper:
+    """What the paper's own model finds."""
+
+    search: PaperSearch
+    lead: Lead
+    """The same measure as the adjusted model's, at the tau with the largest F."""
+    measures: Mapping[str, Floats]
+    """Every learner's measure at that tau, unscaled, for each row of the dataset."""
+    regressor: Floats
+    """The lead measure among them, or the user's column."""
+    intercepts: Model
+    slopes: Model | None
 
 
 @dataclass(frozen=True)
 class Results:
-    """What was found. An analysis that the data cannot give is None."""
+    """What was found, by the adjusted model unless it says otherwise. An analysis that the data cannot give is None."""
 
     dataset: Dataset
     settings: Settings
     selection: Selection
     sample: Sample
-    search: Search
+    adjustment: Adjustment
+    adjusted_for: tuple[str, ...]
+    factor: str | None
+    """The column of conditions, where the measures are its conditions and not numbers."""
+    verdict: Verdict
     lead: Lead
-    measures: Mapping[str, Floats]
-    """Every measure at the lead's tau, unscaled, for each row of the dataset."""
-    intercepts: Model
-    slopes: Model | None
+    regressor: Floats
+    """The lead measure for the sample's rows, as it was fitted."""
+    effect: pd.Series
+    """Its model, as a row of `Regression.slopes`."""
+    confounds: Confounds
+    by: Levels | None
+    conditions: Conditions | None
+    paper: Paper
     roles: pd.Series
     """Whether each row enters the ERP contrast as a "deviant" or a "standard"."""
     erp: Contrast | None
+    sharpened: Sharpened | None
     over_time: Detail | None
     over_channels: Detail | None
     full_map: Map | None
@@ -64,77 +93,92 @@ class Results:
 
 
 def run_analyses(dataset: Dataset, settings: Settings, learners: Sequence[Learner]) -> Results:
-    """Fit every learner's measures to a dataset, and run each further analysis that its EEG allows."""
+    """Fit the learners' measures, or the column that the settings name, and run each analysis that the EEG allows."""
     trials, analysis = dataset.trials, settings.analysis
-    # A lab's own learner may keep state outside its instance, so it is never run side by side.
-    threads = 1 if settings.model.learners else min(os.cpu_count() or 1, MAX_THREADS)
-    regressors = Regressors(trials, dataset.categories, learners, threads=threads)
-    if analysis.measure and analysis.measure not in regressors.measures:
-        raise InputError(
-            f'No learner gives the measure "{analysis.measure}".{did_you_mean(analysis.measure, regressors.measures)} '
-            f"Set analysis.measure to one of: {', '.join(regressors.measures)}."
-        )
-    refuse_clashes("The trials", trials.columns, regressors.measures)
-    measures = regressors.at(settings.model.tau)
-    selection = select(trials, measures, analysis)
-    sample = sample_of(trials, selection.reasons == "", analysis.covariates)
-    searched = search(sample, regressors, [name for name in measures if name not in selection.left_out], analysis.taus)
-    lead = choose_lead(searched, settings)
-    if lead.tau != settings.model.tau:
-        measures |= regressors.at(lead.tau, [name for name, uses_tau in regressors.measures.items() if uses_tau])
-    regressor = sample.rows.scaled(measures[lead.measure])
+    regressors = regressors_of(dataset, settings, learners)
+    preset, learned = regressors.at(settings.model.tau), not regressors.columns
+    selection = select(trials, preset, analysis, learned=learned)
+    sample = sample_of(trials, selection.reasons == "", analysis.covariates, scaled=learned)
+    nuisance = nuisance_terms(trials, analysis.adjust_for)
+    adjustment = Adjustment(sample, nuisance)
+    ratio = adjustment.item_ratio(sample.amplitude[:, None])
+    names = [name for name in preset if name not in selection.left_out]
+    candidates = candidates_at(regressors, sample, names, sorted({*analysis.taus, *SEARCH_TAUS}))
+    verdict = Search(adjustment, candidates, analysis.taus, ratio).verdict(sample.amplitude, analysis.permutations)
+    lead = choose_lead(verdict, settings)
+    measure = regressors.at(lead.tau, [lead.measure])[lead.measure]
+    regressor = sample.regressor(measure)
+    regression = Regression(adjustment, regressor[:, None], ratio)
+    paper = _paper(sample, regressors, candidates, lead, settings)
     roles = Trials(trials).roles().where(selection.clean, "")
-    details = Details(dataset, selection, roles, measures[lead.measure], analysis)
+    details = Details(dataset, selection, roles, nuisance, adjustment, ratio, measure, paper.regressor, analysis)
+    followed = candidates.where(candidates.labels.measure == lead.measure)
+    factor = regressors.factor or (CONDITION if CONDITION in trials and is_sentences(trials) else None)
     return Results(
         dataset=dataset,
         settings=settings,
         selection=selection,
         sample=sample,
-        search=searched,
+        adjustment=adjustment,
+        adjusted_for=analysis.adjust_for,
+        factor=regressors.factor,
+        verdict=verdict,
         lead=lead,
-        measures=measures,
-        intercepts=intercept_model(sample, regressor),
-        slopes=slope_model(sample, regressor),
+        regressor=regressor,
+        effect=regression.model(sample.amplitude),
+        confounds=confounds(regression, regressor, nuisance, word_lags(trials)),
+        by=by_level(trials, adjustment, nuisance, followed, regressor, analysis) if analysis.by else None,
+        conditions=compare_conditions(dataset, factor, adjustment, nuisance) if factor else None,
+        paper=paper,
         roles=roles,
         erp=contrast(trials, roles),
+        sharpened=details.sharpened(preset[lead.measure], followed),
         over_time=details.over_time(),
         over_channels=details.over_channels(),
-        full_map=details.full_map(sample) if analysis.map else None,
+        full_map=details.full_map() if analysis.map else None,
         own_roi=details.own_roi(),
-        notes=(*dataset.notes, *_model_notes(selection, sample, searched), *_eeg_notes(dataset, selection, settings)),
+        notes=(
+            *dataset.notes,
+            *notes.model_notes(selection, sample, paper.search),
+            *notes.adjustment_notes(nuisance, adjustment, verdict),
+            *notes.eeg_notes(dataset, selection, settings),
+        ),
     )
 
 
-def choose_lead(searched: Search, settings: Settings) -> Lead:
+def choose_lead(verdict: Verdict, settings: Settings) -> Lead:
     """Return the measure that the settings name, or else Bayesian surprise unless the effect lies elsewhere."""
-    has_effect, winner = searched.corrected_p < LEVEL, searched.comparison.index[0]
-    measure = settings.analysis.measure
+    table, measure = verdict.comparison, settings.analysis.measure
+    has_effect = table.p_corrected < LEVEL
     if measure not in has_effect:
-        elsewhere = searched.found and not (has_effect.get(BAYESIAN_SURPRISE) and winner in CategoricalLearner.measures)
+        winner = table.index[has_effect.argmax()]
+        alike = winner in (*CategoricalLearner.measures, RUN_LENGTH)
+        elsewhere = verdict.found and not (has_effect.get(BAYESIAN_SURPRISE) and alike)
         measure = winner if elsewhere or BAYESIAN_SURPRISE not in has_effect else BAYESIAN_SURPRISE
-    best_tau = float(searched.best.tau[measure])
-    uses_tau = not np.isnan(best_tau)
-    tau = best_tau if uses_tau and has_effect[measure] else settings.model.tau
-    return Lead(str(measure), bool(has_effect[measure]), uses_tau, tau)
+    tau = verdict.taus.get(str(measure))
+    uses_tau = measure in verdict.profiles
+    return Lead(str(measure), bool(has_effect[measure]), uses_tau, tau.estimate if tau else settings.model.tau)
 
 
-def _model_notes(selection: Selection, sample: Sample, searched: Search) -> Iterator[str]:
-    for name, why in selection.left_out.items():
-        yield f"The measure {name} {why}, and is left out."
-    if "subject" not in sample.terms:
-        yield "There is one subject, or one trial for each, so the models have no random term for subjects."
-    if "item" not in sample.terms:
-        yield "There are no repeated items to tell apart, so the models have no random term for items."
-    for name, failed in searched.failed.items():
-        yield (
-            f"Models of {name} that could not be fitted: {failed}. They play no part. The usual cause is a regressor "
-            "that is constant or follows from the covariates."
-        )
-
-
-def _eeg_notes(dataset: Dataset, selection: Selection, settings: Settings) -> Iterator[str]:
-    for name, eeg in [("time courses", dataset.time_courses), ("channel means", dataset.channel_means)]:
-        if eeg is not None and (lacking := (selection.clean & ~complete(eeg)).sum()):
-            yield f"Trials with missing values in their {name}: {lacking:,}. They are left out of those analyses."
-    if settings.analysis.map and dataset.epochs is None:
-        yield "The map of channels by time needs epochs, which tables do not hold, so it is left out."
+def _paper(sample: Sample, regressors: Regressors, candidates: Candidates, lead: Lead, settings: Settings) -> Paper:
+    names, scanned = candidates.labels.measure, candidates.scanned(settings.analysis.taus)
+    followed = names.isin([lead.measure, BAYESIAN_SURPRISE])
+    search = paper_search(
+        sample,
+        regressors,
+        candidates.where(scanned & (followed | (names != RUN_LENGTH))),
+        candidates.where(~scanned & followed),
+        list(names[followed].unique()),
+    )
+    has_effect = bool(search.corrected_p.get(lead.measure, 1) < LEVEL)
+    tau = float(search.best.tau[lead.measure]) if has_effect and lead.uses_tau else settings.model.tau
+    measures = regressors.at(tau)
+    regressor = sample.regressor(measures[lead.measure])
+    return Paper(
+        search,
+        Lead(lead.measure, has_effect, lead.uses_tau, tau),
+        {name: values for name, values in measures.items() if name not in (RUN_LENGTH, *regressors.columns)},
+        measures[lead.measure],
+        intercept_model(sample, regressor),
+        slope_model(sample, regressor),
+    )

@@ -12,9 +12,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analysis.statistics.maps import mixed_map
+from analysis.statistics.adjustment import Adjustment
+from analysis.statistics.eeg.maps import mixed_map
+from analysis.statistics.regression import Regression
 from analysis.statistics.sample import sample_of
 from benchmarks.timing import command
+from model.nuisance import nuisance_terms
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "lindborg2023.yaml"
 MAP_CELLS = 64 * 114
@@ -38,17 +41,19 @@ def published(folder: Path, out: Path) -> None:
     ]
     table = folder / "data" / "roi_300-500ms.csv"
     seconds = command("analyze", table, *columns, *items, "--out", out).seconds
-    print(f"The published amplitudes: {seconds:.1f} s (target 8 s)")
+    print(f"The published amplitudes: {seconds:.1f} s (target 6 s)")
     seconds = command("analyze", folder, "--settings", EXAMPLE, "--out", out).seconds
-    print(f"The published folder: {seconds:.1f} s (target 60 s)")
+    print(f"The published folder: {seconds:.1f} s (target 20 s)")
 
 
 def full_map() -> None:
     trials, rng = simulated_trials(40, 2925, 10), np.random.default_rng(0)
     sample, epochs = sample_of(trials, trials.subject >= 0), rng.standard_normal((2925, MAP_CELLS), np.float32)
+    terms = nuisance_terms(trials.assign(block=1, kind="word", position=np.nan))
+    adjustment = Adjustment(sample, terms)
     tracemalloc.start()
     start = time.perf_counter()
-    mixed_map(sample, rng.random(len(trials)), lambda _: epochs, 2000)
+    mixed_map(Regression(adjustment, rng.random((len(trials), 1)), 0.0015), lambda _: epochs, 2000)
     seconds, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1] / 2**30
     print(f"A 64 x 114 map of 117,000 trials with 2,000 permutations: {seconds:.1f} s, {peak:.2f} GB (target 2 GB)")
 

@@ -55,8 +55,8 @@ def nuisance_terms(trials: pd.DataFrame, wanted: Collection[str] = NUISANCE_TERM
     has_blocks = frame.block.where(scored).groupby(sessions).transform("nunique") > 1
     stretch = (learned.groupby(sessions).cumsum() - 1).clip(lower=0) // STRETCH
     block = frame.block.where(has_blocks, stretch) * ("blocks" in wanted)
-    columns: dict[str, pd.Series | Floats] = {}
-    left_out = {}
+    columns: dict[str, pd.Series | np.ndarray] = {}
+    left_out, sentences = {}, is_sentences(frame)
     if "time" in wanted:
         count = scored.groupby(sessions).cumsum()
         columns |= {f"time: {start}": np.log(count.clip(start, stop) / start) for start, stop in pairwise(KNOTS)}
@@ -68,7 +68,11 @@ def nuisance_terms(trials: pd.DataFrame, wanted: Collection[str] = NUISANCE_TERM
         left_out["repetition"] = "each category has one word, so a word's repetitions are what the learner counts"
     elif "repetition" in wanted:
         columns |= {f"repetition: {span}": repetitions(frame, span) for span in SPANS}
-    if "word_position" in wanted and is_sentences(frame):
+        # Outside roving lists, words differ so much in frequency that the counts alone do not follow the lag.
+        if sentences or frame.category.nunique() == 1:
+            lags = word_lags(frame)
+            columns |= {"repetition: new": np.isnan(lags), "repetition: log lag": np.log(np.nan_to_num(lags, nan=1))}
+    if "word_position" in wanted and sentences:
         place = frame.position.astype(float).fillna(0)
         columns |= {f"word_position: {number}": place == number for number in range(1, LAST_POSITION + 1)}
         columns["word_position: later"] = np.log(place.clip(lower=LAST_POSITION) / LAST_POSITION)

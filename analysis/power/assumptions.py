@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.power.studies import Spread, Stream
+from analysis.statistics.candidates import SEARCH_TAUS
 from analysis.statistics.sample import min_max
-from analysis.statistics.scan import SEARCH_TAUS
 from model.learners.learner import Learner
 from model.learners.regressors import observe_session, words_of
 from study.errors import InputError

@@ -10,8 +10,8 @@ from scipy.interpolate import CubicSpline
 from analysis.power.studies import Draws, Studies
 from analysis.statistics import LEVEL
 from analysis.statistics.comparison import CHARGE_FOR_TAU
-from analysis.statistics.presence import simulate_null
-from analysis.statistics.profile import RISE
+from analysis.statistics.paper.presence import simulate_null
+from analysis.statistics.tau import RISE
 from study.arrays import Floats
 
 PROFILE_POINTS = 400

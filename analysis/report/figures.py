@@ -1,4 +1,4 @@
-"""The report's figures: the paper's two, redrawn from the user's data, and those of the further analyses."""
+"""The report's figures, each laid out from its panels."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -8,23 +8,31 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from analysis.report import panels
+from analysis.report import panels, paper_panels
 from analysis.results import Results
 from study.formats.pages import as_svg, figure_style
 
-FIGURE_NAMES = ("learner", "effect", "tau", "mixed", "map")
+FIGURE_NAMES = ("conditions", "levels", "tau", "repetition", "mixed", "map", "sharpened", "learner", "effect")
 WIDTH = 9.5
 Panel = Callable[[Axes], None]
 
 
 def draw_figures(results: Results, subjects: pd.DataFrame) -> dict[str, str]:
     """Return the SVG of each figure that the data give."""
+    lags, sharpened = results.confounds.by_lag, results.sharpened
+    is_learned = results.lead.uses_tau or results.lead.measure == "category_switch"
+    likelihood: list[Panel] = [partial(panels.likelihood, results)] if results.verdict.profiles else []
+    slopes: list[Panel] = [partial(panels.subject_slopes, results, subjects)]
     layouts: dict[str, Sequence[Sequence[Panel]]] = {
-        "learner": [[partial(panels.sequence, results)], [partial(panels.memory, results)]],
-        "effect": _effect(results, subjects),
-        "tau": [[partial(panels.likelihood, results), partial(panels.subject_slopes, results, subjects)]],
+        "conditions": [_conditions(results)],
+        "levels": [_levels(results)],
+        "tau": [] if results.factor else [likelihood + slopes],
+        "repetition": [] if lags is None else [[partial(panels.lags, lags)]],
         "mixed": [_mixed(results)],
-        "map": [[partial(panels.cell_image, results)] if results.full_map else []],
+        "map": [[partial(panels.cell_image, results)]] if results.full_map else [],
+        "sharpened": [[partial(panels.sharpening_weights, results, sharpened)]] if sharpened else [],
+        "learner": [[partial(draw, results)] for draw in (paper_panels.sequence, paper_panels.memory) if is_learned],
+        "effect": _effect(results, subjects),
     }
     with figure_style(), warnings.catch_warnings():
         # The text stays text in the SVG, so the browser's fonts draw what matplotlib's lack.
@@ -32,22 +40,39 @@ def draw_figures(results: Results, subjects: pd.DataFrame) -> dict[str, str]:
         return {name: as_svg(_figure(rows, results, name)) for name, rows in layouts.items() if any(rows)}
 
 
+def _conditions(results: Results) -> list[Panel]:
+    if not (conditions := results.conditions):
+        return []
+    means = partial(panels.condition_means, conditions.by_subject)
+    return (
+        [means] if conditions.waveforms is None else [partial(panels.condition_waveforms, results, conditions), means]
+    )
+
+
+def _levels(results: Results) -> list[Panel]:
+    if not (by := results.by):
+        return []
+    slopes = partial(panels.level_slopes, by)
+    return [partial(panels.level_taus, by), slopes] if any(own.tau for own in by.levels.values()) else [slopes]
+
+
 def _effect(results: Results, subjects: pd.DataFrame) -> list[list[Panel]]:
     time, channels = results.over_time, results.over_channels
     contrast: list[Panel] = []
     encoding: list[Panel] = []
     if time and time.erp is not None:
-        contrast.append(partial(panels.waveforms, results, time.erp))
+        contrast.append(partial(paper_panels.waveforms, results, time.erp))
     elif subjects.deviant.notna().any():
-        contrast.append(partial(panels.condition_means, subjects))
+        means = subjects[["standard", "deviant"]].dropna().rename(columns=str.title)
+        contrast.append(partial(panels.condition_means, means))
     if channels and channels.erp is not None:
         contrast.append(partial(panels.topography, results, channels.erp.difference, "Deviant − standard", "µV"))
     if time:
-        encoding.append(partial(panels.ridge_course, results, time.ridge))
+        encoding.append(partial(paper_panels.ridge_course, results, time.ridge))
     if channels:
         coefficients = channels.ridge.table.coefficient
         encoding.append(partial(panels.topography, results, coefficients, "Ridge, all subjects", "Coefficient"))
-    scan: list[Panel] = [partial(panels.scan, results)]
+    scan: list[Panel] = [partial(paper_panels.scan, results)] if results.verdict.profiles else []
     return [contrast, encoding, scan] if encoding else [contrast + scan]
 
 
@@ -57,7 +82,9 @@ def _mixed(results: Results) -> list[Panel]:
         row.append(partial(panels.mixed_course, results, results.over_time.mixed.cells))
     if results.over_channels:
         cells = results.over_channels.mixed.cells
-        row.append(partial(panels.topography, results, cells.slope, "Mixed model", "Slope (µV)", p=cells.p_corrected))
+        row.append(
+            partial(panels.topography, results, cells.slope, "Slope at each channel", "Slope (µV)", p=cells.p_corrected)
+        )
     return row
 
 

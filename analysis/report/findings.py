@@ -1,101 +1,162 @@
 """The findings in plain sentences, which claim no more than the corrected tests allow."""
 
+import math
+import re
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
+from analysis.regressors import RUN_LENGTH
 from analysis.report.wording import (
+    SURPRISES,
     counted,
     interval_text,
-    lead_name,
+    listed,
     measure_name,
     p_text,
     sentence_case,
-    share,
     signed,
+    size,
+    slope_span,
     tau_text,
+    topic,
 )
-from analysis.results import BAYESIAN_SURPRISE, Results
+from analysis.results import Results
 from analysis.statistics import LEVEL
-from analysis.statistics.comparison import PAPER_PAIR, weights_among
-from model.learners.categorical import CategoricalLearner
+from analysis.statistics.levels import Level
+from study.trials import PAPER_MEASURES
 
-CLEAR_WIN = 0.9
+N400_TIMES = (0.25, 0.55)
+OTHER_COMPONENTS = r"(?i)(?<![a-z])(p\d|n(?!4)\d|lp[cp]|e?lan|e?pnp|mmn)"
 NAMED_STRETCHES = 5
+NAMED_PAIRS = 3
 
 
 def findings(results: Results) -> list[str]:
-    """Return the report's opening sentences, the most important first."""
-    parts = [_presence, _size, _tau, _comparison, _subjects, _erp, _time, _channels, _full_map]
+    """Return the summary: the verdict, the size, tau and the supported measures; then any conditions and losses."""
+    parts = [_verdict, _size, _tau, _supported, _conditions, _levels, _lost]
     return [sentence for part in parts for sentence in part(results)]
 
 
-def _presence(results: Results) -> Iterator[str]:
-    search, sample = results.search, results.sample
-    test = (
-        f"{p_text(search.corrected_p.min())}, corrected for the search over {counted(search.null.n_models, 'model')}; "
-        f"{counted(len(sample.amplitude), 'trial')} from {counted(len(sample.rows.subjects), 'subject')}"
-    )
-    if search.found:
-        yield f"The amplitude depends on surprise ({test})."
+def further_findings(results: Results) -> dict[str, str]:
+    """Return a sentence for each further analysis that was run."""
+    parts = {"erp": _erp, "time": _time, "ridge": _ridge, "channels": _channels, "map": _full_map}
+    return {name: sentence for name, part in parts.items() for sentence in part(results)}
+
+
+def _verdict(results: Results) -> Iterator[str]:
+    lead, verdict, sample = results.lead, results.verdict, results.sample
+    is_general = results.factor or (lead.measure in (*PAPER_MEASURES, RUN_LENGTH) and lead.has_effect == verdict.found)
+    p = verdict.p if is_general or not verdict.found else verdict.comparison.p_corrected.get(lead.measure, 1)
+    subjects = len(sample.rows.subjects)
+    test = f"{p_text(p, counted=True)}; {counted(subjects, 'subject')}, {counted(len(sample.amplitude), 'trial')}"
+    if results.adjustment.unit != "subjects":
+        test += f"; this holds for {'this person' if subjects == 1 else 'these people'} only"
+    if not verdict.found:
+        yield f"No effect of {topic(results)} was found ({test})."
+    elif not lead.has_effect:
+        others = [measure_name(name) for name in verdict.comparison.index[verdict.comparison.p_corrected < LEVEL]]
+        yield f"No effect of {measure_name(lead.measure)} was found ({test}), but there is one of {listed(others)}."
+    elif results.factor:
+        yield f"The amplitude depends on {topic(results)} ({test})."
     else:
-        yield f"No effect of surprise was found ({test}). No tau is claimed, and no measure is preferred."
+        yield f"The amplitude depends on {topic(results)}: it is {_direction(results)} ({test})."
+
+
+def _direction(results: Results) -> str:
+    negative = results.effect.slope < 0
+    more = f"more {'negative' if negative else 'positive'}"
+    if not (results.sample.scaled and results.lead.measure in SURPRISES):
+        return f"{more} where {topic(results)} is higher"
+    settings = results.settings
+    column = settings.tables.columns.get("amplitude", "") if results.dataset.window is None else ""
+    if re.search(OTHER_COMPONENTS, column) or not N400_TIMES[0] <= np.mean(settings.analysis.window) <= N400_TIMES[1]:
+        return f"{more} for more surprising words"
+    judged = "as expected of the N400" if negative else "which is the opposite of an N400 effect"
+    return f"{more} for more surprising words, {judged}"
+
+
+def _estimate(value: float, se: float, df: float) -> str:
+    half = stdtrit(df, 1 - LEVEL / 2) * se
+    return f"{size(value, se)} µV (95% interval: {size(value - half, se)} to {size(value + half, se)})"
 
 
 def _size(results: Results) -> Iterator[str]:
-    lead, model = results.lead, results.intercepts
-    if results.search.found and not lead.has_effect:
-        yield f"{sentence_case(measure_name(lead.measure))} shows no effect of its own, so no tau is claimed for it."
-    if model.converged:
-        preset = ", as set beforehand" if lead.uses_tau and not lead.has_effect else ""
-        reverse = (
-            " That is the opposite of an N400 effect, which is negative." if lead.has_effect and model.slope > 0 else ""
-        )
-        yield (
-            f"From the lowest to the highest {lead_name(lead)}{preset}, the amplitude changes by "
-            f"{signed(model.slope)} µV (SE {model.se:.2f}, F(1, {model.df:.0f}) = {model.F:.2f}, "
-            f"uncorrected {p_text(model.p)}).{reverse}"
-        )
+    effect = results.effect
+    if not results.factor and math.isfinite(effect.se):
+        verb = "it changes by" if results.lead.has_effect else "the estimated change is"
+        yield f"{sentence_case(slope_span(results))}, {verb} {_estimate(effect.slope, effect.se, effect.df)}."
 
 
 def _tau(results: Results) -> Iterator[str]:
-    if tau := results.search.taus.get(results.lead.measure):
-        yield f"The memory, tau, is about {tau_text(tau.estimate)} words (95% interval: {interval_text(tau)})."
+    if tau := results.verdict.taus.get(results.lead.measure):
         taus = results.settings.analysis.taus
-        if (tau.low or 0) > max(taus) or (tau.high or np.inf) < min(taus):
-            yield f"That lies outside the scan's {min(taus):g} to {max(taus):g}. Widen analysis.taus and analyse again."
+        outside = (tau.low or 0) > max(taus) or (tau.high or np.inf) < min(taus)
+        yield (
+            f"The memory span of {measure_name(results.lead.measure)}, tau, is about {tau_text(tau.estimate)} words "
+            f"(95% interval: {interval_text(tau)})."
+            + f" The test tried only {min(taus):g} to {max(taus):g}. Widen analysis.taus and analyse again."
+            * outside
+        )
 
 
-def _comparison(results: Results) -> Iterator[str]:
-    search = results.search
-    weights = search.comparison.weight
-    if not search.found or len(weights) < 2:
+def _supported(results: Results) -> Iterator[str]:
+    names = [measure_name(name) for name in results.verdict.supported]
+    if results.factor or len(results.verdict.comparison) < 2 or not names:
         return
-    others = ", ".join(f"{measure_name(name)} {share(weight)}" for name, weight in weights.iloc[1:4].items())
-    best = sentence_case(measure_name(weights.index[0]))
-    verdict = "fits best" if weights.iloc[0] >= CLEAR_WIN else "fits best, though not decisively"
-    yield f"{best} {verdict}: with a charge for tau, it has {share(weights.iloc[0])} of the evidence ({others})."
-    charged, paper = weights_among(search.comparison, PAPER_PAIR), weights_among(search.best, PAPER_PAIR)
-    if charged and paper and weights.index[0] in CategoricalLearner.measures:
+    if names[1:]:
+        yield f"{sentence_case(listed(names))} fit about equally well, so these data cannot choose between them."
+    else:
+        yield f"{sentence_case(names[0])} fits clearly better than the other measures that were tried."
+
+
+def _conditions(results: Results) -> Iterator[str]:
+    if results.conditions is None:
+        return
+    pairs = results.conditions.pairs.dropna()
+    if len(pairs) > NAMED_PAIRS:
+        pairs = pairs[pairs.p < LEVEL].nsmallest(NAMED_PAIRS, "p")
+    for pair in pairs.to_dict("records"):
+        # Where the conditions are what is tested, two of them have one test, which the verdict gives.
+        is_verdict = results.factor and len(results.conditions.means) == 2
+        differs = results.verdict.found if is_verdict else pair["p"] < LEVEL
+        direction = f"is more {'negative' if pair['difference'] < 0 else 'positive'} than"
         yield (
-            f"Against the category switch alone, Bayesian surprise has {share(charged[BAYESIAN_SURPRISE])}; in the "
-            f"paper's form, with no charge for tau, it has {share(paper[BAYESIAN_SURPRISE])}."
+            f'The amplitude for "{pair["condition"]}" {direction if differs else "does not differ reliably from"} '
+            f'that for "{pair["reference"]}": the difference is {_estimate(pair["difference"], pair["se"], pair["df"])}'
+            + ("." if is_verdict else f", {p_text(pair['p'])}.")
         )
 
 
-def _subjects(results: Results) -> Iterator[str]:
-    model = results.slopes
-    if model and results.lead.has_effect:
-        if not model.converged:
-            yield "The model with a slope for each subject could not be fitted."
-            return
-        verdict = "holds" if model.p < LEVEL else "is not significant, so it may not extend to other people,"
-        yield (
-            f"The effect {verdict} when each subject has a slope of their own "
-            f"({signed(model.slope)} µV, SE {model.se:.2f}, "
-            f"{p_text(model.p)}{'; a singular fit' if model.singular else ''})."
-        )
+def _levels(results: Results) -> Iterator[str]:
+    if not (by := results.by):
+        return
+
+    def judged(p: float) -> str:
+        if math.isnan(p) or by.smallest_p >= LEVEL:
+            few = "blocks" if by.permuted == "blocks" else "subjects"
+            return f"cannot be compared by {by.column}, since there are too few {few}"
+        return f"{'differs' if p < LEVEL else 'does not differ reliably'} by {by.column} ({p_text(p, counted=True)})"
+
+    slopes = [f'{size(own.slope, own.se)} µV for "{name}"' for name, own in by.levels.items()]
+    yield f"The slope {judged(by.slope_p)}: it is {listed(slopes)}."
+    with_tau: dict[str, Level] = {name: own for name, own in by.levels.items() if own.tau}
+    if len(with_tau) > 1:
+        taus = [f'{tau_text(own.tau.estimate)} for "{name}"' for name, own in with_tau.items() if own.tau]
+        yield f"Tau {judged(by.tau_p)}: it is about {listed(taus)}."
+    elif results.lead.uses_tau:
+        yield f"Tau cannot be compared by {by.column}, since fewer than two levels show an effect of their own."
+
+
+def _lost(results: Results) -> Iterator[str]:
+    reasons = results.selection.reasons
+    for reason, count in reasons[reasons.str.startswith("no value for ")].value_counts().items():
+        yield f"Every model leaves out {counted(count, 'trial')} with {reason}."
+    if results.by and results.by.unassigned:
+        column = results.by.column
+        yield f"The comparison by {column} leaves out {counted(results.by.unassigned, 'trial')} with no {column}."
 
 
 def _erp(results: Results) -> Iterator[str]:
@@ -108,42 +169,43 @@ def _erp(results: Results) -> Iterator[str]:
 
 
 def _time(results: Results) -> Iterator[str]:
-    detail, times = results.over_time, results.dataset.times
-    if detail and times is not None:
-        mixed, ridge = detail.mixed.cells.p_corrected < LEVEL, detail.ridge.table.p_holm < LEVEL
-        paper = (
-            f"; the paper's ridge analysis, at {_stretches(times, ridge)}"
-            if detail.ridge.table.p.notna().any().item()
-            else ""
-        )
-        yield f"Over time, the mixed model is significant after correction at {_stretches(times, mixed)}{paper}."
+    if results.over_time:
+        stretches = _stretches(results, results.over_time.mixed.cells.p_corrected)
+        yield f"The effect is significant at {stretches}." if stretches else "No time point shows a reliable effect."
+
+
+def _ridge(results: Results) -> Iterator[str]:
+    if results.over_time and results.over_time.ridge.table.p.notna().any():
+        stretches = _stretches(results, results.over_time.ridge.table.p_holm)
+        yield f"The ridge regression is significant at {stretches or 'no time point'}."
 
 
 def _channels(results: Results) -> Iterator[str]:
     if detail := results.over_channels:
         cells = detail.mixed.cells.set_axis(results.dataset.channels)
-        significant = cells[cells.p_corrected < LEVEL]
-        largest = (
-            f", and largest at {', '.join(significant.slope.abs().nlargest(3).index)}" if len(significant) > 0 else ""
-        )
-        yield f"The effect is significant at {len(significant)} of {len(cells)} channels after correction{largest}."
+        slopes = cells.slope[cells.p_corrected < LEVEL].abs()
+        largest = listed(list(slopes.nlargest(3).index))
+        if slopes.empty:
+            yield "No single channel shows a reliable effect."
+        elif len(slopes) <= 3:
+            yield f"Of the {len(cells)} channels, the effect is significant at {largest}."
+        else:
+            yield f"The effect is significant at {len(slopes)} of {len(cells)} channels, and largest at {largest}."
 
 
 def _full_map(results: Results) -> Iterator[str]:
     if results.full_map:
         significant = results.full_map.cells.p_corrected < LEVEL
-        yield f"In the map of channels by time, {significant.sum():,} of {len(significant):,} cells are significant."
+        if significant.any():
+            yield f"The effect is significant at {significant.sum():,} of {len(significant):,} cells of the map."
+        else:
+            yield "No cell of the map of channels by time shows a reliable effect."
 
 
-def _stretches(times: np.ndarray, significant: pd.Series) -> str:
+def _stretches(results: Results, p: pd.Series) -> str:
     """Name each unbroken stretch, since a range from the first to the last would claim the samples between."""
-    edges = np.flatnonzero(np.diff(significant.to_numpy(int), prepend=0, append=0)).reshape(-1, 2)
-    if not len(edges):
-        return "no sample"
+    times, significant = np.array(results.dataset.times), (p < LEVEL).to_numpy(int)
+    edges = np.flatnonzero(np.diff(significant, prepend=0, append=0)).reshape(-1, 2)
     ends = [dict.fromkeys(signed(1000 * times[index], 0) for index in (start, stop - 1)) for start, stop in edges]
-    listed = (
-        ", ".join(map(" to ".join, ends[:NAMED_STRETCHES]))
-        + " ms"
-        + (", and later" if len(ends) > NAMED_STRETCHES else "")
-    )
-    return f"{counted(int(significant.sum()), 'sample')} ({listed})"
+    named = ", ".join(map(" to ".join, ends[:NAMED_STRETCHES])) + " ms" + ", and later" * (len(ends) > NAMED_STRETCHES)
+    return f"{counted(int(significant.sum()), 'time point')} ({named})" if ends else ""

@@ -7,11 +7,14 @@ import pandas as pd
 
 from analysis.report import wording
 from analysis.results import Results
-from analysis.statistics.presence import SIMULATIONS
-from analysis.statistics.scan import SEARCH_TAUS
+from analysis.statistics.candidates import SEARCH_TAUS
+from analysis.statistics.comparison import SUPPORT
+from analysis.statistics.paper.presence import SIMULATIONS
+from analysis.statistics.sample import items_are_sentences
 from study.formats.pages import image_source, render_page
 
 LISTED_ITEMS = 12
+SHOWN_TABLES = ("comparison", "levels", "conditions", "contrasts", "quality", "subjects", "behaviour")
 
 
 def report_page(
@@ -21,16 +24,18 @@ def report_page(
     return render_page(
         "analysis.report",
         "report.html",
-        title="Does the N400 track surprise?",
+        title=f"Does the amplitude depend on {wording.topic(results)}?",
         mode=results.dataset.mode,
         results=results,
         content=content,
         figures={name: image_source(svg) for name, svg in figures.items()},
-        tables={
-            name: tables[name].to_dict("records") for name in ("comparison", "subjects", "behaviour") if name in tables
-        },
-        files=list(tables),
+        tables={name: tables[name].to_dict("records") for name in SHOWN_TABLES if name in tables},
+        files={"results.json": "results.json"} | {f"{name}.tsv": f"tables/{name}.tsv" for name in tables},
+        measure_names=wording.listed([*map(wording.measure_name, results.verdict.left.index)]),
         categories=_categories(results),
+        groups=_groups(results),
+        support=SUPPORT,
+        sentence_items=items_are_sentences(results.dataset.trials),
         roi_counts=_roi_counts(results),
         say=wording,
         simulations=SIMULATIONS,
@@ -45,7 +50,11 @@ def _categories(results: Results) -> list[dict[str, Any]]:
         items = sorted(set(words.unique()) - {""})
         listed = ", ".join(items[:LISTED_ITEMS]) + (", …" if len(items) > LISTED_ITEMS else "")
         rows.append({"name": name, "trials": len(words), "words": listed})
-    return rows
+    return rows if (fitted.category != "").any() else []
+
+
+def _groups(results: Results) -> dict[str, Any]:
+    return {}
 
 
 def _roi_counts(results: Results) -> dict[str, int]:

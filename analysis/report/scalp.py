@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from analysis.statistics import LEVEL
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 MIN_PLACED_CHANNELS = 5
 COLOUR_MAP = "RdBu_r"
+COLOUR_STEPS = 21
 FADED = 0.2
 LABEL_LETTERS = 14
 
@@ -73,7 +75,15 @@ def topography(
         mask_params={"marker": "o", "markerfacecolor": colour, "markeredgecolor": "white", "markersize": 4.5},
         show=False,
     )
-    axes.figure.colorbar(image, cax=axes.inset_axes((1.04, 0.1, 0.05, 0.8)), label=unit)
+    # MNE's bitmap gives way to filled contours of the same values, which stay sharp at any size.
+    surface, (left, right, bottom, top) = np.ma.masked_invalid(image.get_array()), image.get_extent()
+    x, y = np.linspace(left, right, surface.shape[1]), np.linspace(bottom, top, surface.shape[0])
+    levels = np.linspace(-limit, limit, COLOUR_STEPS + 1)
+    filled = axes.contourf(x, y, surface.clip(-limit, limit), levels, cmap=COLOUR_MAP, zorder=0)
+    filled.set_clip_path(image.get_clip_path())
+    image.remove()
+    ticks = MaxNLocator(5, symmetric=True)
+    axes.figure.colorbar(filled, ticks=ticks, cax=axes.inset_axes((1.04, 0.1, 0.05, 0.8)), label=unit)
     axes.set_anchor("W")
 
 

@@ -5,13 +5,17 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from analysis.report.findings import findings
+from analysis.report.findings import findings, further_findings
 from analysis.results import BAYESIAN_SURPRISE, Results
 from analysis.statistics import LEVEL
 from analysis.statistics.comparison import PAPER_PAIR, PAPER_TRIO, weights_among
-from analysis.statistics.details import Detail
-from analysis.statistics.maps import Map
+from analysis.statistics.conditions import Conditions
+from analysis.statistics.eeg.details import Detail, Sharpened
+from analysis.statistics.eeg.maps import Map
+from analysis.statistics.levels import Levels
+from analysis.statistics.tau import TauEstimate
 from study.sessions import software_versions
 
 RESULTS_FORMAT = 1
@@ -19,39 +23,46 @@ RESULTS_FORMAT = 1
 
 def summary(results: Results) -> dict[str, Any]:
     """Return the results as plain values, with None for whatever is missing."""
-    search, dataset, reasons = results.search, results.dataset, results.selection.reasons
-    taus = {name: asdict(tau) for name, tau in search.taus.items()}
-    slopes, roi = results.slopes, results.own_roi
+    verdict, paper, dataset, reasons = results.verdict, results.paper, results.dataset, results.selection.reasons
+    search, slopes, roi, sharpened = paper.search, paper.slopes, results.own_roi, results.sharpened
     return _plain(
         {
             "format": RESULTS_FORMAT,
             "mode": dataset.mode,
             "findings": findings(results),
+            "further_findings": further_findings(results),
             "notes": results.notes,
             "n_trials": len(results.sample.amplitude),
             "n_subjects": len(results.sample.rows.subjects),
             "left_out": reasons[reasons != ""].value_counts().to_dict(),
-            "effect": {
-                "found": search.found,
-                "p": search.corrected_p.min(),
-                "n_models": search.null.n_models,
-                "p_by_measure": search.corrected_p.to_dict(),
+            "effect": _test(verdict.comparison.p_corrected, verdict.n_models)
+            | {"measure": results.lead.measure, "flipped": results.adjustment.unit}
+            | results.effect[["slope", "se", "t", "df", "F"]].to_dict(),
+            "tau": _tau(verdict.taus.get(BAYESIAN_SURPRISE)),
+            "tau_by_measure": {name: asdict(tau) for name, tau in verdict.taus.items()},
+            "best_model": verdict.comparison.index[0] if verdict.found else None,
+            "supported": verdict.supported,
+            "comparison": verdict.comparison.reset_index().to_dict("records"),
+            "nuisance": results.confounds.terms.to_dict("index"),
+            "sharpened": sharpened and _sharpened(sharpened),
+            "by": results.by and _by(results.by),
+            "conditions": results.conditions and _conditions(results.conditions),
+            "paper": {
+                "effect": _test(search.corrected_p, search.null.n_models),
+                "tau": _tau(search.taus.get(BAYESIAN_SURPRISE)),
+                "lead": asdict(paper.lead),
             },
             "best_tau": search.best.tau.get(BAYESIAN_SURPRISE),
-            "tau": taus.get(BAYESIAN_SURPRISE, dict.fromkeys(["estimate", "low", "high"])),
-            "tau_by_measure": taus,
-            "best_model": search.comparison.index[0] if search.found else None,
-            "comparison": search.comparison.reset_index().to_dict("records"),
             "weights": {
-                "charged": search.comparison.weight.to_dict(),
-                "charged_against_switch": weights_among(search.comparison, PAPER_PAIR),
+                "charged": verdict.comparison.weight.to_dict(),
+                "charged_against_switch": weights_among(verdict.comparison, PAPER_PAIR),
                 "paper": weights_among(search.best, PAPER_PAIR),
                 "paper_with_prediction_error": weights_among(search.best, PAPER_TRIO),
             },
             "lead": asdict(results.lead),
             "random_terms": list(results.sample.terms),
             "variances": _variances(results),
-            "intercept_model": asdict(results.intercepts),
+            "intercept_model": asdict(paper.intercepts),
             "slope_model": slopes and asdict(slopes),
             "erp": asdict(results.erp) if results.erp else dict.fromkeys(["t", "df", "p"]),
             "over_time": results.over_time and _over_time(results.over_time, np.array(dataset.times)),
@@ -65,11 +76,43 @@ def summary(results: Results) -> dict[str, Any]:
     )
 
 
+def _test(p: pd.Series, n_models: int) -> dict[str, Any]:
+    return {"found": p.min() < LEVEL, "p": p.min(), "n_models": n_models, "p_by_measure": p.to_dict()}
+
+
+def _tau(tau: TauEstimate | None) -> dict[str, float | None]:
+    return asdict(tau) if tau else dict.fromkeys(["estimate", "low", "high"])
+
+
+def _sharpened(found: Sharpened) -> dict[str, Any]:
+    return {"slope": found.slope, "se": found.se, "F": found.F, "p": found.sharpening.p, "tau": _tau(found.tau)}
+
+
+def _by(by: Levels) -> dict[str, Any]:
+    plain = ("subjects", "trials", "slope", "se", "p")
+    levels = {
+        name: {key: getattr(own, key) for key in plain} | {"tau": _tau(own.tau)} for name, own in by.levels.items()
+    }
+    tests = {"slope_difference": {"p": by.slope_p}, "tau_difference": {"p": by.tau_p}}
+    return {"column": by.column, "levels": levels, "permuted": by.permuted} | tests
+
+
+def _conditions(found: Conditions) -> dict[str, Any]:
+    return {"column": found.column, "means": found.means.to_dict("index"), "pairs": found.pairs.to_dict("records")}
+
+
 def _variances(results: Results) -> dict[str, Any]:
     """Return what `power --pilot` plans from: the lead model's slope and standard deviations."""
-    lead, model = results.lead, results.intercepts
-    spreads = {f"{name}_sd": model.sd.get(name) for name in ("subject", "item", "residual")}
-    return {"measure": lead.measure, "tau": lead.tau if lead.uses_tau else None, "slope": model.slope} | spreads
+    lead, paper, effect = results.lead, results.paper, results.effect
+    return {
+        "measure": lead.measure,
+        "tau": lead.tau if lead.uses_tau else None,
+        "slope": effect.slope,
+        "subject_sd": paper.intercepts.sd.get("subject"),
+        "item_sd": effect.item_sd if "item" in results.sample.terms else None,
+        "residual_sd": effect.residual_sd,
+        "slope_sd": paper.slopes.sd["subject_slope"] if paper.slopes else None,
+    }
 
 
 def _over(detail: Detail, names: np.ndarray) -> dict[str, Any]:

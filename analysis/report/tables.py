@@ -1,27 +1,43 @@
 """The results as tables that R and spreadsheets read."""
 
+from dataclasses import astuple
+
 import numpy as np
 import pandas as pd
 
 from analysis.results import Results
-from analysis.statistics.details import Detail
-from analysis.statistics.erp import subject_means
+from analysis.statistics.eeg.details import Detail
+from analysis.statistics.eeg.erp import subject_means
+from analysis.statistics.levels import Levels
 from study.trials import Trials
 
 TRIAL_COLUMNS = ["subject", "session", "trial", "block", "kind", "item", "category", "run", "position"]
-TABLE_NAMES = ("models", "comparison", "subjects", "behaviour", "time_course", "channels", "map")
+TABLE_NAMES = (
+    "models",
+    "comparison",
+    "nuisance",
+    "levels",
+    "conditions",
+    "contrasts",
+    "quality",
+    "subjects",
+    "behaviour",
+    "time_course",
+    "channels",
+    "map",
+)
 
 
 def trial_table(results: Results) -> pd.DataFrame:
     """Return every row of the dataset with its regressors. `analyze` reads this table back as it is."""
     trials, reasons, rows = results.dataset.trials, results.selection.reasons, results.sample.rows
     scaled = np.full(len(trials), np.nan)
-    scaled[rows.index] = rows.scaled(results.measures[results.lead.measure])
+    scaled[rows.index] = results.sample.regressor(results.paper.regressor)
     ordered = trials[list(dict.fromkeys([*TRIAL_COLUMNS, *trials]))]
     computed = {
         "role": results.roles,
-        "tau": f"{results.lead.tau:.12g}",
-        **results.measures,
+        "tau": f"{results.paper.lead.tau:.12g}",
+        **results.paper.measures,
         "scaled_regressor": scaled,
     }
     table = Trials(ordered).with_columns(computed).assign(rejected=(reasons != "").astype(int), reason=reasons)
@@ -30,12 +46,18 @@ def trial_table(results: Results) -> pd.DataFrame:
 
 def result_tables(results: Results) -> dict[str, pd.DataFrame]:
     """Return those of TABLE_NAMES that the data give."""
-    dataset, search = results.dataset, results.search
+    dataset = results.dataset
     tables = {
-        "models": search.models,
-        "comparison": search.comparison.assign(p_corrected=search.corrected_p).reset_index(),
+        "models": results.paper.search.models,
+        "comparison": results.verdict.comparison.reset_index(),
+        "nuisance": results.confounds.terms.rename_axis("term").reset_index(),
+        "quality": dataset.quality(),
         "subjects": subject_table(results),
     }
+    if results.by:
+        tables["levels"] = _level_table(results.by)
+    if results.conditions:
+        tables |= {"conditions": results.conditions.means.reset_index(), "contrasts": results.conditions.pairs}
     if dataset.behaviour is not None:
         tables["behaviour"] = dataset.behaviour
     if results.over_time:
@@ -49,17 +71,19 @@ def result_tables(results: Results) -> dict[str, pd.DataFrame]:
 
 
 def subject_table(results: Results) -> pd.DataFrame:
-    """Return each subject's counts of trials, condition means, and least-squares slope on the lead measure."""
-    trials, sample = results.dataset.trials, results.sample
-    regressor = sample.rows.scaled(results.measures[results.lead.measure])
+    """Return each subject's counts of trials, means of deviants and standards, and slope on the lead measure."""
+    trials, slopes = results.dataset.trials, results.adjustment.subject_slopes(results.regressor)
     deviant, standard = subject_means(trials, results.roles, trials.amplitude.to_numpy())
     counts = (results.selection.reasons == "").groupby(trials.subject, sort=False).agg(shown="size", fitted="sum")
-    slopes = {
-        subject: np.cov(regressor[own], sample.amplitude[own])[0, 1] / regressor[own].var(ddof=1)
-        for subject, own in sample.rows.subjects.items()
-        if regressor[own].any()
-    }
-    return counts.assign(deviant=deviant[0], standard=standard[0], slope=pd.Series(slopes, dtype=float)).reset_index()
+    return counts.assign(deviant=deviant[0], standard=standard[0], slope=slopes).reset_index()
+
+
+def _level_table(by: Levels) -> pd.DataFrame:
+    rows = [
+        (name, own.subjects, own.trials, own.slope, own.se, own.p, *(astuple(own.tau) if own.tau else [None] * 3))
+        for name, own in by.levels.items()
+    ]
+    return pd.DataFrame(rows, columns=["level", "subjects", "trials", "slope", "se", "p", "tau", "tau_low", "tau_high"])
 
 
 def _detail_table(labels: pd.DataFrame, detail: Detail) -> pd.DataFrame:

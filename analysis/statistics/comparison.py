@@ -16,15 +16,6 @@ def akaike_weights(aic: pd.Series) -> pd.Series:
     return pd.Series(softmax(-aic.to_numpy() / 2), index=aic.index)
 
 
-def charged_comparison(models: pd.DataFrame) -> pd.DataFrame:
-    """Return each measure at its most likely tau, best first, with an AIC that counts tau as a parameter."""
-    sound = models[models.converged]
-    best = sound.loc[sound.groupby("measure", sort=False).aic.idxmin(), ["measure", "tau", "slope", "se", "aic"]]
-    best = best.set_index("measure")
-    best["aic"] += CHARGE_FOR_TAU * best.tau.notna()
-    return best.assign(weight=akaike_weights(best.aic)).sort_values("aic", kind="stable")
-
-
 def weights_among(best: pd.DataFrame, measures: Sequence[str]) -> dict[str, float] | None:
     """Return the weights of some measures alone, from a table of one model each; None if one was not fitted."""
     return akaike_weights(best.aic[list(measures)]).to_dict() if set(measures) <= set(best.index) else None

@@ -1,7 +1,8 @@
 """The trials that enter the mixed models, and what those models share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -52,7 +53,23 @@ class Sample:
     covariates: Mapping[str, float]
     """Each covariate column's name, and what it was divided by."""
     terms: Mapping[str, RandomTerm]
-    random: RandomEffects
+    scaled: bool = True
+    """A learner's measures are min-max scaled within each subject; a column of the user's keeps its units."""
+
+    @cached_property
+    def random(self) -> RandomEffects:
+        return RandomEffects(list(self.terms.values()))
+
+    def part(self, trials: pd.DataFrame, chosen: NDArray[np.bool_]) -> "Sample":
+        """Return the sample of some of its own rows, in their order. `trials` are the dataset's."""
+        index = self.rows.index[chosen]
+        kept = trials.iloc[index]
+        rows = Rows(index, Rows.where(kept, np.ones(len(kept), dtype=bool)).subjects)
+        return replace(self, rows=rows, amplitude=self.amplitude[chosen], fixed=self.fixed[chosen], terms=_terms(kept))
+
+    def regressor(self, measure: Floats) -> Floats:
+        """Return the sample's rows of a measure, as they enter the models."""
+        return self.rows.scaled(measure) if self.scaled else measure[self.rows.index]
 
 
 @dataclass(frozen=True)
@@ -73,8 +90,10 @@ def min_max(values: Floats) -> Floats:
     return (values - low) / (high - low) if _differ(low, high) else np.zeros_like(values)
 
 
-def select(trials: pd.DataFrame, measures: Mapping[str, Floats], settings: AnalysisSettings) -> Selection:
-    """Choose the trials, so that every measure is fitted to the same ones."""
+def select(
+    trials: pd.DataFrame, measures: Mapping[str, Floats], settings: AnalysisSettings, *, learned: bool = True
+) -> Selection:
+    """Choose the trials, so that every measure is fitted to the same ones. Only `learned` ones need a category."""
     reasons = pd.Series("", index=trials.index)
 
     def leave_out(rows: pd.Series | NDArray[np.bool_], reason: str | pd.Series) -> None:
@@ -83,7 +102,8 @@ def select(trials: pd.DataFrame, measures: Mapping[str, Floats], settings: Analy
 
     leave_out(trials.block == PRACTICE_BLOCK, "practice")
     leave_out(trials.kind == "nonword", "non-word")
-    leave_out(trials.category == "", "unknown word")
+    leave_out(~Trials(trials).targets, "not a target word")
+    leave_out((trials.category == "") & (learned and (trials.category != "").any()), "unknown word")
     leave_out(trials.rejected, trials.reason.replace("", "rejected"))
     leave_out(trials.amplitude.isna(), "no EEG")
     clean = reasons == ""
@@ -100,7 +120,9 @@ def select(trials: pd.DataFrame, measures: Mapping[str, Floats], settings: Analy
     _require_trials(reasons)
     usable = (reasons == "").to_numpy()
     later = _after_first(trials)
-    left_out = {name: why for name, values in measures.items() if (why := _flaw(trials, values, usable, later))}
+    left_out = {
+        name: why for name, values in measures.items() if learned and (why := _flaw(trials, values, usable, later))
+    }
     if len(left_out) == len(measures):
         causes = "; ".join(f"{name} {why}" for name, why in left_out.items())
         raise InputError(
@@ -114,20 +136,42 @@ def select(trials: pd.DataFrame, measures: Mapping[str, Floats], settings: Analy
     return Selection(reasons, clean, left_out)
 
 
-def sample_of(trials: pd.DataFrame, chosen: pd.Series, covariates: Sequence[str] = ()) -> Sample:
-    """Return the chosen trials as the models need them. A grouping that cannot bear a random term gets none."""
+def sample_of(
+    trials: pd.DataFrame, chosen: pd.Series, covariates: Sequence[str] = (), *, scaled: bool = True
+) -> Sample:
+    """Return the chosen trials as the models need them."""
     rows = Rows.where(trials, chosen)
     kept = trials.iloc[rows.index]
     amplitude = kept.amplitude.to_numpy(dtype=np.float64)
     if not _differ(amplitude.min(), amplitude.max()):
         raise InputError(f"The amplitude is constant: {amplitude[0]:g} µV on every trial. Check the column or the ROI.")
-    codes = {name: pd.factorize(kept[name])[0] for name in ("subject", "item")}
-    terms = {name: RandomTerm(name, groups) for name, groups in codes.items() if 0 < groups.max() < len(groups) - 1}
     columns = _covariate_columns(kept, covariates)
     fixed = np.column_stack([np.ones(len(kept)), (columns - columns.mean()) / columns.std()])
     if covariates and np.linalg.matrix_rank(fixed.T @ fixed, rtol=1e-10) < fixed.shape[1]:
         raise InputError(f"One of the covariates {', '.join(covariates)} follows from the others. Leave it out.")
-    return Sample(rows, amplitude, fixed, columns.std().to_dict(), terms, RandomEffects(list(terms.values())))
+    return Sample(rows, amplitude, fixed, columns.std().to_dict(), _terms(kept), scaled)
+
+
+def labels_of(column: pd.Series) -> pd.Categorical:
+    """Return a column's values as text, in the order of their numbers or of the alphabet. An empty cell is missing."""
+    codes, values = pd.factorize(column.mask(column == ""), sort=pd.api.types.is_numeric_dtype(column))
+    if pd.api.types.is_numeric_dtype(column):
+        return pd.Categorical.from_codes(codes, pd.Index([str(value).removesuffix(".0") for value in values]))
+    names = pd.Series(values.astype(str))
+    return pd.Categorical(names.reindex(codes), sorted(set(names), key=lambda name: (name.casefold(), name)))
+
+
+def items_are_sentences(trials: pd.DataFrame) -> bool:
+    """Say whether `item` names a set of sentences, whose versions and words each have an effect of their own."""
+    return {"sentence", "text"} <= set(trials.columns) and bool((trials.item != trials.text).any())
+
+
+def _terms(trials: pd.DataFrame) -> dict[str, RandomTerm]:
+    """Return the random intercepts. A grouping that cannot bear one gets none."""
+    item = ["item", "sentence", "position"] if items_are_sentences(trials) else ["item"]
+    keys = {"subject": ["subject"], "item": item}
+    codes = {name: trials.groupby(own, sort=False, dropna=False).ngroup().to_numpy() for name, own in keys.items()}
+    return {name: RandomTerm(name, groups) for name, groups in codes.items() if 0 < groups.max() < len(groups) - 1}
 
 
 def _covariate_columns(trials: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:

@@ -14,6 +14,15 @@ STEPS = 2000
 
 
 @dataclass(frozen=True)
+class TauEstimate:
+    """The tau with the highest likelihood. A bound is None where the interval reaches the end of the search."""
+
+    estimate: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
 class TauProfile:
     """An entry for each study. A bound is NaN where the interval reaches the end of the search."""
 
@@ -24,6 +33,13 @@ class TauProfile:
     """How far the measure at this tau lowers -2 log-likelihood."""
     mix: Floats
     """Studies x taus: the weights with which the regressors at the given taus add up to the one at the estimate."""
+    taus: Floats
+    rise: Floats
+    """Studies x `taus`: how far -2 log-likelihood is above its lowest."""
+
+    def of_study(self, study: int) -> TauEstimate:
+        low, high = (None if np.isnan(bound[study]) else float(bound[study]) for bound in (self.low, self.high))
+        return TauEstimate(float(self.estimate[study]), low, high)
 
 
 def profile_tau(
@@ -62,8 +78,10 @@ def profile_tau(
     expected = np.vecdot(turn @ information, turn)
     clustered = units * pulls.var(axis=1, ddof=1) / np.where(expected > 1e-12 * size[best], expected, np.inf)
     allowed = np.maximum(RISE * variance, stdtrit(units - 1, LEVEL / 2) ** 2 * clustered)
-    inside = explained >= (most - allowed)[:, None]
+    rise = (most[:, None] - explained) / variance[:, None]
+    inside = rise <= (allowed / variance)[:, None]
     # Each bound is the first rejected step, so that a sharp peak between two steps is still inside.
     low = np.where(inside[:, 0], np.nan, grid[inside.argmax(axis=1) - 1])
     high = np.where(inside[:, -1], np.nan, grid[-inside[:, ::-1].argmax(axis=1)])
-    return TauProfile(np.exp(grid[best]), np.exp(low), np.exp(high), df * np.log(squares / (variance * df)), mix)
+    gain = df * np.log(squares / (variance * df))
+    return TauProfile(np.exp(grid[best]), np.exp(low), np.exp(high), gain, mix, np.exp(grid), rise)

@@ -22,7 +22,14 @@ def analyze(
     covariate: Annotated[
         list[str] | None, typer.Option(help="A column to add to every mixed model, such as trial.")
     ] = None,
-    measure: Annotated[str | None, typer.Option(help="The regressor to follow over time and channels.")] = None,
+    measure: Annotated[
+        str | None,
+        typer.Option(help="A column to test, such as cloze or condition; or the learner's measure to follow."),
+    ] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Compare the slope and tau of the groups or conditions in this column."),
+    ] = None,
     full_map: Annotated[bool, typer.Option("--map", help="Fit the mixed model at every channel and time.")] = False,
     pool: Annotated[
         bool, typer.Option("--pool", help="Pool sessions whose timing, lists or categories differ.")
@@ -43,7 +50,7 @@ def analyze(
     scheduler: Annotated[str | None, typer.Option(help="The address of a Dask scheduler to preprocess on.")] = None,
     skip_broken: Annotated[bool, typer.Option("--skip-broken", help="Leave out sessions that cannot be read.")] = False,
 ) -> None:
-    """Test whether the N400 tracks surprise, and write a report."""
+    """Test whether the N400 depends on surprise or on a column of yours, and write a report."""
     from analysis.analyze import analyze as run
     from study.settings.analysis import NAMED_ROIS
 
@@ -55,6 +62,7 @@ def analyze(
         window=window,
         covariates=covariate or None,
         measure=measure,
+        by=by,
         full_map=full_map or None,
         pool=pool or None,
         columns=column_names(columns),

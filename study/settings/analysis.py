@@ -31,9 +31,14 @@ class AnalysisSettings(Section):
     """The memory lengths, in words, of the tau scan. The continuous estimate also looks from 0.1 to 300."""
     covariates: tuple[str, ...] = ()
     """Columns of the trials or of the word list that enter every mixed model, such as [trial, length]."""
+    adjust_for: tuple[NuisanceTerm, ...] = NUISANCE_TERMS
+    """The nuisance terms of the adjusted model. Take one out only if it is itself what you study."""
     measure: str | None = None
-    """The regressor to follow over participants, time and channels. Left empty, it is Bayesian surprise, unless
-    another learner wins the comparison or only another measure has an effect."""
+    """The learner's measure to follow over participants, time and channels. Left empty, it is Bayesian surprise,
+    unless another learner wins the comparison or only another measure has an effect. A numeric column of the trials
+    or of the word list, such as cloze, is tested in place of the learners, and so is a column that names conditions."""
+    by: str | None = None
+    """A column of groups or conditions, such as group. Each gets its own slope and tau, and these are compared."""
     pool: bool = False
     """Whether to analyse sessions together although their timing, word lists or categories differ."""
     map: bool = False

@@ -9,7 +9,7 @@ import pytest
 
 from analysis.analyze import analyze
 from analysis.sources.tables.loading import Tables, load_tables
-from analysis.statistics.erp import contrast
+from analysis.statistics.eeg.erp import contrast
 from analysis.surprise import add_surprise
 from study.formats.yaml_files import read_yaml
 from study.settings import Settings
@@ -47,7 +47,7 @@ def test_every_model_of_the_scan_matches_lmertest(results, shared_data):
         ours = [model[name] for name in ("intercept", "slope", "se", "F", "df", "p", "criterion")]
         assert ours == pytest.approx([row.b0, row.b1, row.se, row.F, row.df, row.p, row.REML], rel=1e-4, abs=0)
     assert results["best_tau"] == 3
-    spreads = [results["variances"][f"{name}_sd"] for name in ("item", "subject", "residual")]
+    spreads = [results["intercept_model"]["sd"][name] for name in ("item", "subject", "residual")]
     assert spreads == pytest.approx(reference.loc[0, ["sd_word", "sd_subject", "sd_resid"]].tolist(), rel=1e-4)
 
 
@@ -60,10 +60,23 @@ def test_the_akaike_weights_are_the_papers(results):
     assert max(errors, key=lambda model: model["F"])["tau"] == 6
 
 
-def test_the_charge_for_tau_lowers_the_weight_and_tau_is_uncertain(results):
-    assert 0.92 < results["weights"]["charged_against_switch"]["bayesian_surprise"] < 0.94
-    assert results["best_model"] == "bayesian_surprise"
-    assert results["tau"] == pytest.approx({"estimate": 3.5, "low": 1, "high": 8}, abs=0.2)
+def test_the_papers_model_finds_the_effect_with_an_uncertain_tau(results, out):
+    assert results["paper"]["effect"]["found"]
+    assert results["paper"]["tau"] == pytest.approx({"estimate": 3.5, "low": 1, "high": 8}, abs=0.2)
+    assert "Its corrected p is Bonferroni's bound" in (out / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_adjusted_model_finds_the_effect_with_a_shorter_memory_and_no_lone_winner(results):
+    assert results["effect"]["found"]
+    assert results["tau"] == pytest.approx({"estimate": 1.6, "low": 0.62, "high": 3.0}, abs=0.1)
+    assert {"bayesian_surprise", "prediction_error", "run_length"} <= set(results["supported"])
+    assert results["nuisance"]["repetition: 15"]["t"] > 2
+    assert len(results["findings"]) == 4
+
+
+def test_the_sharpened_amplitude_has_three_times_the_papers_f(results):
+    assert results["sharpened"]["F"] > 3 * 54.427
+    assert results["sharpened"]["tau"] == pytest.approx({"estimate": 2.1, "low": 1.4, "high": 3.1}, abs=0.15)
 
 
 def test_the_slope_model_is_singular_as_in_lmertest(results):

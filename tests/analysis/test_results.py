@@ -29,14 +29,16 @@ def test_a_planted_slope_and_tau_are_recovered():
     assert abs(model["slope"]) > 8 * model["se"]
     assert model["slope"] == pytest.approx(-12, abs=3 * model["se"])
     assert results["tau"]["low"] < 6 < results["tau"]["high"]
-    assert (results["best_model"], results["best_tau"], results["lead"]["tau"]) == ("bayesian_surprise", 6, 6)
+    assert results["effect"]["slope"] == pytest.approx(-12, abs=3 * results["effect"]["se"])
+    assert "bayesian_surprise" in results["supported"]
+    assert (results["best_tau"], results["paper"]["lead"]["tau"]) == (6, 6)
 
 
 def test_with_no_effect_no_tau_and_no_model_is_claimed():
     results = summary(results_of(roving(slope=0)))
     assert not results["effect"]["found"]
     assert results["tau"] == {"estimate": None, "low": None, "high": None}
-    assert results["best_model"] is None
+    assert (results["best_model"], results["supported"]) == (None, [])
     assert results["lead"]["tau"] == 3
     assert results["findings"][0].startswith("No effect")
 
@@ -54,7 +56,7 @@ def test_a_tau_beyond_the_scan_is_pointed_out():
 
 
 def test_a_reversed_effect_is_called_one():
-    assert "opposite of an N400 effect" in summary(results_of(roving(slope=6)))["findings"][1]
+    assert "opposite of an N400 effect" in summary(results_of(roving(slope=6)))["findings"][0]
 
 
 def test_one_subject_with_no_items_is_plain_regression():
@@ -73,7 +75,7 @@ def test_rejected_trials_teach_the_learner_but_do_not_set_the_scale():
     table = roving(1, 200).assign(item="")
     table["rejected"] = table.planted > 0.9
     kept = table[~table.rejected]
-    model = results_of(table, taus=[3]).intercepts
+    model = results_of(table, taus=[3]).paper.intercepts
     assert model.slope == pytest.approx(stats.linregress(kept.planted / kept.planted.max(), kept.amplitude).slope)
 
 
@@ -83,8 +85,8 @@ def test_covariates_enter_every_model_in_their_own_units():
     results = results_of(table, covariates=["trial", "hand"], taus=[3])
     design = np.column_stack([np.ones(200), table.trial, table.hand == "right", table.planted])
     expected = np.linalg.lstsq(design, table.amplitude)[0]
-    assert [row["estimate"] for row in results.intercepts.covariates] == pytest.approx(expected[1:3])
-    assert results.search.best.slope["bayesian_surprise"] == pytest.approx(expected[3])
+    assert [row["estimate"] for row in results.paper.intercepts.covariates] == pytest.approx(expected[1:3])
+    assert results.paper.search.best.slope["bayesian_surprise"] == pytest.approx(expected[3])
 
 
 def test_another_learner_competes_on_the_same_trials_and_leads_where_it_wins():
@@ -94,7 +96,7 @@ def test_another_learner_competes_on_the_same_trials_and_leads_where_it_wins():
     results = summary(results_of(table, learners=[Lookup(values)]))
     assert results["best_model"] == results["lead"]["measure"] == "own"
     assert results["left_out"] == {"no value for own": (table.item == "w0").sum()}
-    assert results["effect"]["n_models"] == 47
+    assert results["effect"]["n_models"] == 62
     assert results["tau"]["estimate"] is None
 
 
@@ -126,7 +128,7 @@ def test_a_subject_with_no_usable_trial_does_no_harm():
 @pytest.mark.parametrize(
     ("changes", "settings", "message"),
     [
-        ({"category": "bird"}, {}, "bayesian_surprise is constant.*at least two categories"),
+        ({"category": "bird"}, {}, "needs words of at least two categories"),
         ({"amplitude": 2.0}, {}, "amplitude is constant"),
         ({"amplitude": 4000.0}, {}, "Most amplitudes are beyond ±75 µV"),
         ({"rejected": True}, {}, r"Only 0 of 100 trials .*rejected: 100"),

@@ -51,14 +51,14 @@ def test_the_report_stands_alone_and_shows_users_words_as_text(out, page, tmp_pa
     shutil.copy(out / "report.html", alone := tmp_path / "report.html")
     page.goto(alone.as_uri())
     assert [url for url in requests if not url.startswith("data:")] == [alone.as_uri()]
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 7
     assert page.locator("b, script").count() == 0
     assert all(text in page.inner_text("body") for text in (MARKUP, "<script>", "Simulated data"))
 
 
 def test_each_figure_is_an_svg_that_is_labelled_as_simulated(out):
     texts = {path.stem: "".join(ElementTree.parse(path).getroot().itertext()) for path in out.glob("figures/*.svg")}
-    assert len(texts) == 5
+    assert len(texts) == 7
     assert all("simulated data" in text for text in texts.values())
     assert MARKUP in texts["learner"]
 
@@ -73,7 +73,7 @@ def test_the_tables_place_the_effect_at_its_channel_and_time(out):
     significant = pd.read_csv(out / "tables" / "map.tsv", sep="\t").query("p_corrected < 0.02")
     assert significant[["channel", "time"]].to_numpy().tolist() == [["Cz", 0.4]]
     results = json.loads((out / "results.json").read_text(encoding="utf-8"))
-    assert significant.slope.item() == pytest.approx(results["intercept_model"]["slope"], rel=1e-5)
+    assert significant.slope.item() == pytest.approx(results["effect"]["slope"], rel=1e-5)
     assert (results["over_time"]["significant"], results["over_channels"]["significant"]) == ([0.4], ["Cz"])
     assert list(results["held_out_roi"]["channels"].values()) == [["Cz"]] * 3
 
@@ -89,15 +89,16 @@ def test_r_refits_the_lead_model_from_trials_tsv(out, rich):
     script = """d <- subset(read.delim("trials.tsv"), !rejected)
         cat(lme4::fixef(lme4::lmer(amplitude ~ scaled_regressor + (1 | subject) + (1 | item), d))[2])"""
     slope = subprocess.run(["Rscript", "-e", script], cwd=out, capture_output=True, check=True).stdout
-    assert float(slope) == pytest.approx(rich.intercepts.slope, rel=1e-4)
+    assert float(slope) == pytest.approx(rich.paper.intercepts.slope, rel=1e-4)
 
 
 def test_a_rerun_leaves_nothing_stale_and_spares_other_files(out, rich, tmp_path):
     shutil.copytree(out, tmp_path, dirs_exist_ok=True)
     for name in ("pilot.html", "figures/mine.svg", ".0123abcd-report.html"):
         (tmp_path / name).touch()
-    write_outputs(replace(rich, over_time=None, over_channels=None, full_map=None), tmp_path)
-    gone = {"figures/map.svg", "figures/mixed.svg", "tables/map.tsv", "tables/channels.tsv", "tables/time_course.tsv"}
+    write_outputs(replace(rich, over_time=None, over_channels=None, full_map=None, sharpened=None), tmp_path)
+    gone = {f"figures/{name}.svg" for name in ("map", "mixed", "sharpened")}
+    gone |= {"tables/map.tsv", "tables/channels.tsv", "tables/time_course.tsv"}
     assert set(contents(tmp_path)) == set(contents(out)) - gone | {"pilot.html", "figures/mine.svg"}
 
 

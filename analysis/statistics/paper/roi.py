@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.statistics.erp import one_sample_t
-from analysis.statistics.maps import random_signs
+from analysis.statistics.eeg.erp import one_sample_t
+from analysis.statistics.flips import random_signs
 from study.arrays import Floats
 
 MIN_SUBJECTS = 3

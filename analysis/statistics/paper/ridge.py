@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.statistics import LEVEL
-from analysis.statistics.erp import one_sample_t
+from analysis.statistics.eeg.erp import one_sample_t
 from analysis.statistics.sample import Rows, min_max
 from study.arrays import Floats
 

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from analysis.statistics.erp import contrast
+from analysis.statistics.eeg.erp import contrast
 from study.trials import Trials
 from tests.analysis.roving import dataset_of, roving
 

@@ -21,26 +21,26 @@ class Contrast:
     over: str
 
 
-def subject_means(trials: pd.DataFrame, conditions: pd.Series, values: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
+def subject_means(trials: pd.DataFrame, roles: pd.Series, values: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return each subject's mean of `values` for deviants and for standards, for the subjects that have both."""
     deviant, standard = (
         pd.DataFrame(values[chosen], dtype=np.float64).groupby(trials.subject[chosen].to_numpy(), sort=False).mean()
-        for chosen in ((conditions == name).to_numpy() for name in ROLES)
+        for chosen in ((roles == name).to_numpy() for name in ROLES)
     )
     return deviant.dropna(how="all").align(standard.dropna(how="all"), join="inner", axis=0)
 
 
-def contrast(trials: pd.DataFrame, conditions: pd.Series) -> Contrast | None:
+def contrast(trials: pd.DataFrame, roles: pd.Series) -> Contrast | None:
     """Test the amplitudes of deviants against those of standards; None where there are too few."""
     from scipy import stats
 
-    deviant, standard = (means[0] for means in subject_means(trials, conditions, trials.amplitude.to_numpy()))
+    deviant, standard = (means[0] for means in subject_means(trials, roles, trials.amplitude.to_numpy()))
     if len(deviant) > 1:
         test = stats.ttest_rel(deviant, standard) if (deviant - standard).std() > 0 else None
         over = "subjects"
     else:
         own = trials.amplitude[trials.subject.isin(deviant.index)]
-        deviant, standard = (own[conditions[own.index] == name].dropna() for name in ROLES)
+        deviant, standard = (own[roles[own.index] == name].dropna() for name in ROLES)
         varied = deviant.std() > 0 and standard.std() > 0
         test, over = stats.ttest_ind(deviant, standard, equal_var=False) if varied else None, "trials"
     if test is None:

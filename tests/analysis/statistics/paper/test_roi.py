@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from analysis.statistics.roi import held_out_amplitudes, held_out_roi
+from analysis.statistics.paper.roi import held_out_amplitudes, held_out_roi
 
 
 def test_a_subjects_own_data_never_choose_their_roi():

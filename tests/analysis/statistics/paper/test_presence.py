@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from analysis.mixed import Moments, fit_models
-from analysis.statistics.presence import simulate_search
+from analysis.statistics.paper.presence import simulate_search
 from analysis.statistics.sample import sample_of
 from tests.analysis.roving import dataset_of, roving
 

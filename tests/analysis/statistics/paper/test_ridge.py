@@ -4,7 +4,7 @@ from scipy import stats
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.preprocessing import minmax_scale, scale
 
-from analysis.statistics.ridge import PENALTIES, holm, pooled_ridge, subject_ridge
+from analysis.statistics.paper.ridge import PENALTIES, holm, pooled_ridge, subject_ridge
 from analysis.statistics.sample import Rows
 from tests.analysis.roving import roving
 

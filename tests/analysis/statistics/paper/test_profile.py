@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import optimize, stats
 
-from analysis.statistics.profile import estimate_tau
+from analysis.statistics.paper.profile import estimate_tau
 from tests.analysis.roving import plain_surprise, results_of, roving
 
 
@@ -19,7 +19,7 @@ def test_the_interval_is_that_of_a_plain_search_of_the_likelihood(noise):
 
     best = optimize.minimize_scalar(deviance, bounds=(2, 9))
     low, high = (optimize.brentq(lambda tau: deviance(tau) - best.fun - 3.8415, best.x, end) for end in (1, 20))
-    ours = asdict(results_of(table).search.taus["bayesian_surprise"])
+    ours = asdict(results_of(table).paper.search.taus["bayesian_surprise"])
     assert ours == pytest.approx({"estimate": best.x, "low": low, "high": high}, abs=0.02 * (high - low))
 
 

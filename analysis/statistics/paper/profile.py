@@ -1,27 +1,15 @@
-"""Tau as a continuous estimate, with its profile-likelihood interval."""
+"""Tau in the paper's model, as a continuous estimate with its profile-likelihood interval."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.interpolate import CubicSpline
-from scipy.special import chdtri
 
-from analysis.statistics import LEVEL
+from analysis.statistics.tau import RISE, TauEstimate
 
-RISE = float(chdtri(1, LEVEL))  # of -2 log-likelihood, at the ends of the interval
 CLOSEST = 2e-5  # taus whose logarithms are nearer than this count as one
 MAX_ROUNDS = 4
-
-
-@dataclass(frozen=True)
-class TauEstimate:
-    """The tau with the highest likelihood. A bound is None where the interval reaches the end of the search."""
-
-    estimate: float
-    low: float | None
-    high: float | None
 
 
 def refine(models: pd.DataFrame, n: int, fit_at: Callable[[list[float]], pd.DataFrame]) -> pd.DataFrame:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.mixed import Moments, RandomEffects, RandomTerm, fit_models
+from analysis.statistics.paper.scan import slope_tests
 from analysis.statistics.sample import Sample
-from analysis.statistics.scan import slope_tests
 from study.arrays import Floats
 
 MIN_SUBJECTS = 3

@@ -1,0 +1,56 @@
+"""What a reader of the report must be told about the models."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from analysis.dataset import Dataset
+from analysis.statistics.adjustment import ABSORBED, COVARIATE, Adjustment
+from analysis.statistics.eeg.details import complete
+from analysis.statistics.paper.search import PaperSearch
+from analysis.statistics.sample import Sample, Selection
+from analysis.statistics.verdict import Verdict
+from model.nuisance import Nuisance
+from study.settings import Settings
+
+MOSTLY_ABSORBED = 0.1
+
+
+def model_notes(selection: Selection, sample: Sample, paper: PaperSearch) -> Iterator[str]:
+    for name, why in selection.left_out.items():
+        yield f"The measure {name} {why}, and is left out."
+    if "subject" not in sample.terms:
+        yield "There is one subject, so the paper's model has no random term for subjects."
+    if "item" not in sample.terms:
+        yield "There are no repeated items to tell apart, so the models have no random term for items."
+    for name, failed in paper.failed.items():
+        yield (
+            f"The paper's models of {name} that could not be fitted: {failed}. They play no part. The usual cause is "
+            "a regressor that is constant or follows from the covariates."
+        )
+
+
+def adjustment_notes(nuisance: Nuisance, adjustment: Adjustment, verdict: Verdict) -> Iterator[str]:
+    for term, why in nuisance.left_out.items():
+        yield f"The model does not adjust for {term}: {why}. An effect of {term} would pass for one of surprise."
+    for name in adjustment.sample.covariates:
+        if COVARIATE + name not in adjustment.spreads:
+            yield f"The covariate {name} follows from the nuisance terms, so it has no estimate in the adjusted model."
+    for name, left in verdict.left[verdict.left < MOSTLY_ABSORBED].items():
+        share = "all" if left <= ABSORBED else f"{np.floor(100 * (1 - left)):.0f}%"
+        yield (
+            f"The nuisance terms, items and covariates account for {share} of the measure {name}, so little or nothing "
+            "is left to test. If a nuisance term is itself what you study, take it out of analysis.adjust_for."
+        )
+
+
+def eeg_notes(dataset: Dataset, selection: Selection, settings: Settings) -> Iterator[str]:
+    for name, eeg in [("time courses", dataset.time_courses), ("channel means", dataset.channel_means)]:
+        if eeg is not None and (lacking := (selection.clean & ~complete(eeg)).sum()):
+            yield f"Trials with missing values in their {name}: {lacking:,}. They are left out of those analyses."
+    if dataset.time_courses is not None and not dataset.time_courses_match:
+        yield "The time courses are the table's own. They are not those of the ROI that you chose for the amplitude."
+    if dataset.channel_means is not None and not dataset.channel_means_match:
+        yield "The channel means are the table's own. They are not those of the window that you chose."
+    if settings.analysis.map and dataset.epochs is None:
+        yield "The map of channels by time needs epochs, which tables do not hold, so it is left out."
