@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from analysis.importing.attachments import LIST_NAME, all_sources
-from  import Outputs
+from analysis.preprocessing.cache import Cached, label_of
 from experiment.summary import stored_summary
 from study.errors import InputError
 from study.participants import EXCLUDE, Participants
@@ -47,8 +47,8 @@ class Standing:
 
 def standing_of(study: Path, session: Session) -> Standing:
     """Return how a session stands."""
-    end, outputs = log_end(session.log_path), Outputs(study / "results", session)
-    imported, analysed = "imported_from" in session.info.details, _kept_by_analysis(outputs)
+    end, results, page = log_end(session.log_path), study / "results", f"quality/{label_of(session)}.html"
+    imported, analysed = "imported_from" in session.info.details, _kept_by_analysis(results, session)
     return Standing(
         session=session,
         list_name=str(session.info.details.get("list", "")),
@@ -57,7 +57,7 @@ def standing_of(study: Path, session: Session) -> Standing:
         recording=_recording(session),
         usable=analysed or _with_eeg(session),
         analysed=bool(analysed),
-        quality_page=f"quality/{outputs.page.name}" if analysed and outputs.page.exists() else None,
+        quality_page=page if analysed and (results / page).exists() else None,
     )
 
 
@@ -109,13 +109,13 @@ def _recording(session: Session) -> Literal["saved", "missing", "none"]:
     return "none" if without_eeg else "missing"
 
 
-def _kept_by_analysis(outputs: Outputs) -> tuple[int, int] | None:
+def _kept_by_analysis(results: Path, session: Session) -> tuple[int, int] | None:
     """Return how many trials the last analysis kept, unless the session has changed since."""
-    session = outputs.session
     with suppress(OSError, ValueError, LookupError):
+        summary = max(Cached(results, session, "").folder.glob("*.json"), key=lambda path: path.stat().st_mtime)
         inputs = filter(Path.exists, [session.log_path, session.folder / LIST_NAME])
-        if all(path.stat().st_mtime <= outputs.summary.stat().st_mtime for path in inputs):
-            reasons = json.loads(outputs.summary.read_bytes())["reasons"]
+        if all(path.stat().st_mtime <= summary.stat().st_mtime for path in inputs):
+            reasons = json.loads(summary.read_bytes())["reasons"]
             return reasons.count(""), len(reasons)
     return None
 
