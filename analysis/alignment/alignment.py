@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.alignment.trigger_matching import LOOSE_SECONDS, MAX_DRIFT, MIN_SCORE, Events, match, match_by_order
+from analysis.alignment.order_matching import match_by_order
+from analysis.alignment.trigger_matching import LOOSE_SECONDS, MAX_DRIFT, MIN_SCORE, Events, match
 from analysis.alignment.trigger_sources import SAME_EVENT_SECONDS, categories_of, describe_triggers, several_fit
 from analysis.readers.recording import Recording, Triggers
 from analysis.readers.triggers import trigger_label
@@ -176,9 +177,10 @@ def _by_triggers(
     logged = _unbroken_clock(events)
     timed = events.time.nunique() > 1
     if timed:
-        rows, found = match(Events(logged, trial_codes), triggers, recording.rate)
+        pauses = None if recording.host_clocks else [piece.times[0] for piece in recording.pieces[1:]]
+        rows, found = match(Events(logged, trial_codes), triggers, recording.rate, pauses)
     else:
-        rows, found = match_by_order(trial_codes, triggers.codes)
+        rows, found = match_by_order(trial_codes, triggers)
     times = np.full(len(events), np.nan)
     times[rows] = triggers.times[found]
     residuals, drift = _residuals(logged, times, events.segment.to_numpy()) if timed else (None, 0.0)

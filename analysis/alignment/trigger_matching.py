@@ -3,13 +3,14 @@
 A trigger is tried against every trial with its code. Each guess fixes the offset between the two clocks, and is
 followed through the log in both directions for as long as it keeps predicting triggers. The best guess is taken
 only if it is far ahead of the next. A pause ends such a chain, and the next trigger starts another.
+A chain can overrun a pause by chance, so those of its last triggers that also fit later trials are left out.
 """
 
-from collections import Counter
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from rapidfuzz.distance import Indel
 
 from study.arrays import Floats, Indices
 
@@ -21,7 +22,8 @@ GIVE_UP = 24  # a guess ends once its score has fallen this far
 MIN_SCORE, MIN_LEAD, SURE_LEAD = 8, 6, 24
 STEP = 16
 MAX_LOOK_UPS = 5e7  # a few seconds, after which what is still unmatched stays so
-MIN_RUNS, MIN_BITS, NEAR_TRIALS = 4, 20, 8
+FEW_CODES, END_SEEDS = 2, 3
+GRACE = 4  # lost triggers that a rival for a stretch's end may bridge
 Pairs = tuple[Indices, Indices]
 NO_PAIRS: Pairs = (np.empty(0, np.intp), np.empty(0, np.intp))
 
@@ -37,48 +39,21 @@ class Events:
         return len(self.times)
 
 
-def match(trials: Events, triggers: Events, rate: float) -> Pairs:
-    """Return the indices of the trials and of their triggers. What is in doubt is left out."""
-    best = NO_PAIRS
-    if len(trials) and len(triggers):
-        spacing = float(np.median(np.diff(trials.times))) if len(trials) > 1 else np.inf
-        for slack in (TIGHT_SECONDS, LOOSE_SECONDS):
-            pairs = _Matcher(trials, triggers, min(slack + 1 / rate, spacing / 3), slack == LOOSE_SECONDS).pairs()
-            best = max(best, pairs, key=lambda found: len(found[0]))
-            if len(best[0]) == min(len(trials), len(triggers)):
-                break
-    return best
+def match(trials: Events, triggers: Events, rate: float, pauses: Sequence[float] | None = ()) -> Pairs:
+    """Return the indices of the trials and of their triggers. What is in doubt is left out.
 
-
-def match_by_order(trial_codes: Indices, trigger_codes: Indices) -> Pairs:
-    """Match a log that has no times. Only whole runs of one code count, in stretches that occur once on each side."""
-    if np.array_equal(trial_codes, trigger_codes):
-        return np.arange(len(trial_codes)), np.arange(len(trial_codes))
-    symbols: dict[tuple[int, int], str] = {}
-    edges, texts = [], []
-    for codes in (trial_codes, trigger_codes):
-        edges.append(np.flatnonzero(np.diff(codes, prepend=-1, append=-1)))
-        runs = zip(codes[edges[-1][:-1]].tolist(), np.diff(edges[-1]).tolist(), strict=True)
-        texts.append("".join(symbols.setdefault(run, chr(0x10000 + len(symbols))) for run in runs))
-
-    def runs_of(codes: Indices) -> str:
-        wanted = set(codes.tolist())
-        return "".join(symbol for (code, _), symbol in symbols.items() if code in wanted)
-
-    pairs, bits = [NO_PAIRS], {run: np.log2(len(texts[0]) / count) for run, count in Counter(texts[0]).items()}
-    for block in Indel.opcodes(*texts).as_matching_blocks():
-        start, stop = block.a, block.a + block.size
-        stretch = texts[0][start:stop]
-        # Beside a loss, a run could as well be its twin on the loss's other side, or have merged with its own code.
-        first, last = edges[0][start], edges[0][stop]
-        before = texts[0][max(start - MIN_RUNS, 0) : start] + runs_of(trial_codes[max(first - NEAR_TRIALS, 0) : first])
-        after = texts[0][stop : stop + MIN_RUNS] + runs_of(trial_codes[last : last + NEAR_TRIALS])
-        start, stop = stop - len(stretch.lstrip(before)), start + len(stretch.rstrip(after))
-        telling = sum(bits[run] for run in stretch) >= MIN_BITS
-        if stop - start >= MIN_RUNS and telling and all(text.find(stretch) == text.rfind(stretch) for text in texts):
-            trials = np.arange(edges[0][start], edges[0][stop])
-            pairs.append((trials, trials - edges[0][block.a] + edges[1][block.b]))
-    return _joined(pairs)
+    `pauses` are those that the file shows. They are None where its clock runs on through any pause.
+    """
+    if not (len(trials) and len(triggers)):
+        return NO_PAIRS
+    spacing, tried = float(np.median(np.diff(trials.times))) if len(trials) > 1 else np.inf, []
+    for slack in (TIGHT_SECONDS, LOOSE_SECONDS):
+        matcher = _Matcher(trials, triggers, min(slack + 1 / rate, spacing / 3))
+        tried.append((matcher, matcher.pairs()))
+        if len(tried[-1][1][0]) == min(len(trials), len(triggers)):
+            break
+    matcher, pairs = max(tried, key=lambda one: len(one[1][0]))
+    return pairs if pauses is None or not len(pairs[0]) else matcher.without_overruns(pairs, np.array(pauses))
 
 
 @dataclass(frozen=True)
@@ -95,7 +70,6 @@ class _Matcher:
     trials: Events
     triggers: Events
     tolerance: float
-    cautious: bool
     look_ups: int = 0
 
     def pairs(self) -> Pairs:
@@ -109,6 +83,27 @@ class _Matcher:
             settled = chain.sure or len(chain.pairs[1]) >= len(self.triggers) / 4
             seed = 1 + max(seed + failures**2 // 100, chain.pairs[1].max(initial=0) if settled else 0)
         return _in_order(chains)
+
+    def without_overruns(self, pairs: Pairs, pauses: Floats) -> Pairs:
+        """Drop the pairs in doubt at each end of a stretch, unless the file shows that it stops or pauses there."""
+        trials, triggers = pairs
+        logged, times = self.trials.times[trials], self.triggers.times
+        steps = np.diff(logged)
+        jumps = 1 + np.flatnonzero(abs(np.diff(times[triggers]) - steps) > 2 * self.tolerance + MAX_DRIFT * steps)
+        piece, last = np.searchsorted(pauses, times), len(times) - 1
+        hides_pauses = ((piece[triggers[jumps]] == piece[triggers[jumps - 1]]) & (np.diff(trials)[jumps - 1] > 1)).any()
+        wary = hides_pauses or (len(np.unique(self.trials.codes)) <= FEW_CODES and not len(pauses))
+        limits, sound = np.concatenate([[-1], trials, [len(self.trials)]]), np.ones(len(trials), bool)
+        self.look_ups = 0
+        for start, stop in itertools.pairwise([0, *jumps.tolist(), len(trials)]):
+            for direction, limit in ((-1, limits[start]), (1, limits[stop + 1])):
+                inwards = np.arange(start, stop)[::-direction]
+                doubted = inwards[: self._also_fitting(trials[inwards], triggers[inwards], limit, direction)]
+                end = triggers[inwards[0]]
+                is_shown = not 0 <= end + direction <= last or piece[end + direction] != piece[end]
+                if wary or not is_shown or len({*piece[triggers[inwards[: len(doubted) + 1]]]}) > 1:
+                    sound[doubted] = False
+        return trials[sound], triggers[sound]
 
     def _is_one_to_one(self) -> bool:
         if not np.array_equal(self.trials.codes, self.triggers.codes):
@@ -126,18 +121,26 @@ class _Matcher:
         sure = best >= MIN_SCORE and best - rival >= np.clip(rival / 2, MIN_LEAD, SURE_LEAD)
         sure = bool(sure) and self.look_ups < MAX_LOOK_UPS
         (_, *before), (_, *after) = (self._follow(winner, seed, direction) for direction in (-1, 1))
-        pairs, reach = (_joined([(winner, np.array([seed])), *sides]) for sides in zip(before, after, strict=True))
-        return _Chain(self._trimmed(pairs, int(rival)) if sure and self.cautious else pairs, reach, sure)
+        pairs, reach = (joined([(winner, np.array([seed])), *sides]) for sides in zip(before, after, strict=True))
+        return _Chain(pairs, reach, sure)
 
-    def _trimmed(self, pairs: Pairs, count: int) -> Pairs:
-        """Drop as many pairs as chance gave the rival, from each end at which a chain may have overrun a pause."""
-        trials, triggers = map(np.sort, pairs)
-        count = min(count, SURE_LEAD, len(trials) // 3)
-        stop = len(trials) - count * (triggers[-1] < len(self.triggers) - 1)
-        return trials[count * (triggers[0] > 0) : stop], triggers[count * (triggers[0] > 0) : stop]
+    def _also_fitting(self, trials: Indices, triggers: Indices, limit: int, direction: int) -> int:
+        """Return how many pairs, counted from a stretch's end, fit as well if moved towards the trial `limit`."""
+        others = np.arange(trials[0] + direction, limit, direction)
+        reached = 0
+        for trigger in triggers[:END_SEEDS].tolist():  # the very last may be spurious
+            guesses = others[self.trials.codes[others] == self.triggers.codes[trigger]]
+            if len(guesses):
+                best = guesses[[self._follow(guesses, trigger, -direction)[0].argmax()]]
+                fitting = np.append(self._follow(best, trigger, -direction, GRACE)[1][1], trigger)
+                reached = max(reached, int(np.count_nonzero(direction * triggers >= (direction * fitting).min())))
+        return max(reached, min(len(others), 1))
 
-    def _follow(self, guesses: Indices, seed: int, direction: int) -> tuple[Floats, Pairs, Pairs]:
-        """Return each guess's top score on one side of the seed; for a lone guess, its pairs up to there, and all."""
+    def _follow(self, guesses: Indices, seed: int, direction: int, grace: int = 0) -> tuple[Floats, Pairs, Pairs]:
+        """Return each guess's top score on one side of the seed; for a lone guess, its pairs up to there, and all.
+
+        With `grace`, the first pairs go on to where the score was last less than that far below its top.
+        """
         times = self.trials.times
         offsets, anchors = self.triggers.times[seed] - times[guesses], times[guesses]
         scores, peaks = np.zeros(len(guesses)), np.zeros(len(guesses))
@@ -158,7 +161,8 @@ class _Matcher:
             alive, steps = alive[scores[alive] > peaks[alive] - GIVE_UP], steps + STEP
             self.look_ups += rows.size
         rows, nearest, found, running = map(np.concatenate, zip(*trail, strict=True))
-        rising = found & (np.arange(len(found)) <= running.argmax()) & (running.max() > 0)
+        top = np.flatnonzero(running > running.max() - grace)[-1] if grace else running.argmax()
+        rising = found & (np.arange(len(found)) <= top) & (running.max() > -grace)
         return peaks, (rows[rising], nearest[rising]), (rows[found], nearest[found])
 
     def _look_up(self, rows: Indices, expected: Floats, slack: Floats) -> tuple[Indices, Floats, Indices]:
@@ -181,8 +185,8 @@ def _in_order(chains: list[_Chain]) -> Pairs:
         first, last = (np.searchsorted(np.sort(kept[1]), triggers, side) for side in ("left", "right"))
         bounds = np.concatenate([[-1], np.sort(kept[0]), [np.inf]])
         if np.mean((first == last) & (bounds[first] < trials) & (trials < bounds[first + 1])) > 0.5:
-            kept = _joined([kept, chain.pairs])
-        reach = _joined([reach, chain.reach])
+            kept = joined([kept, chain.pairs])
+        reach = joined([reach, chain.reach])
     triggers, trials = np.unique(np.stack(kept[::-1]), axis=1)
     explained, ways = np.unique(np.unique(np.stack(reach), axis=1)[1], return_counts=True)
     sound = ~np.isin(triggers, explained[ways > 1])
@@ -192,6 +196,6 @@ def _in_order(chains: list[_Chain]) -> Pairs:
     return trials[sound], triggers[sound]
 
 
-def _joined(pairs: list[Pairs]) -> Pairs:
+def joined(pairs: list[Pairs]) -> Pairs:
     trials, triggers = map(np.concatenate, zip(*pairs, strict=True))
     return trials, triggers

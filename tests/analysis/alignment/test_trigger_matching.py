@@ -3,7 +3,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from analysis.alignment.trigger_matching import Events, match, match_by_order
+from analysis.alignment.order_matching import match_by_order
+from analysis.alignment.trigger_matching import Events, match
 
 RATE = 512
 
@@ -21,14 +22,17 @@ def session(rng, count, *, codes, jitter, interval=1.65):
     return Events(np.cumsum(steps), labels)
 
 
-def recorded(rng, trials, *, lost=0.05, spurious=0.01, drift=50e-6, pauses=0):
-    """Return triggers, and the trial that each belongs to (-1 for none)."""
+def recorded(rng, trials, *, lost=0.05, spurious=0.01, drift=50e-6, pauses=0, fitting=False):
+    """Return triggers, and the trial that each belongs to (-1 for none).
+
+    After a `fitting` pause, the next trigger comes just when the first of the missed trials was due.
+    """
     times, truth = trials.times * (1 + drift) + rng.uniform(-500, 500), np.arange(len(trials))
     kept = rng.random(len(trials)) >= lost
     for start in rng.integers(len(trials) - 30, size=pauses):
         stop = start + rng.integers(1, 30)
         kept[start:stop] = False
-        times[stop:] -= max(times[stop] - times[start] - rng.uniform(0, 1), 0)
+        times[stop:] -= max(times[stop] - times[start] - (0 if fitting else rng.uniform(0, 1)), 0)
     extra = round(spurious * len(trials))
     times = np.concatenate([times[kept], rng.uniform(times[0], times[-1], extra)])
     codes = np.concatenate([trials.codes[kept], rng.choice(trials.codes, extra)])
@@ -93,12 +97,46 @@ def test_a_log_without_times_is_never_shifted(seed, codes, lost):
     rng = np.random.default_rng(seed)
     trials = session(rng, 300, codes=codes, jitter=0)
     triggers, truth = recorded(rng, trials, lost=lost, spurious=0)
-    rows, found = match_by_order(trials.codes, triggers.codes)
+    rows, found = match_by_order(trials.codes, triggers)
     assert (truth[found] == rows).all()
 
 
 def test_a_log_without_times_loses_only_the_run_of_a_lost_trigger():
     trials = session(np.random.default_rng(0), 300, codes="category", jitter=0)
-    rows, _ = match_by_order(trials.codes, np.delete(trials.codes, 150))
+    rows, _ = match_by_order(trials.codes, Events(np.delete(trials.times, 150), np.delete(trials.codes, 150)))
     assert 292 <= len(rows) < 299
     assert 150 not in rows
+
+
+@given(
+    st.integers(0, 2**32),
+    st.sampled_from([("oddball", 0, 1), ("oddball", 0.3, 1.65), ("none", 0.3, 1.65), ("category", 0, 1.8)]),
+    st.booleans(),
+)
+@example(1, ("oddball", 0, 1), True)  # the first trigger after the pause is followed by a lost one
+def test_no_trial_beside_a_pause_is_misassigned_even_if_the_pause_fits_the_intervals(seed, design, fitting):
+    rng, (codes, jitter, interval) = np.random.default_rng(seed), design
+    trials = session(rng, 400, codes=codes, jitter=jitter, interval=interval)
+    triggers, truth = recorded(rng, trials, pauses=3, fitting=fitting)
+    rows, found = match(trials, triggers, RATE)
+    assert ((truth[found] == rows) | (truth[found] < 0)).all()
+
+
+@given(st.integers(0, 2**32), st.sampled_from(["item", "category", "oddball"]), st.sampled_from([0, 0.3]))
+def test_a_run_that_lost_a_trigger_and_gained_one_is_never_shifted_in_a_log_without_times(seed, codes, jitter):
+    rng = np.random.default_rng(seed)
+    trials = session(rng, 300, codes=codes, jitter=jitter)
+    gone = rng.integers(10, 290)
+    stray = trials.times[gone] + rng.choice([-1, 1]) * rng.uniform(0.4, 6)
+    times, truth = np.append(np.delete(trials.times, gone), stray), np.append(np.delete(np.arange(300), gone), -1)
+    order = np.argsort(times)
+    rows, found = match_by_order(
+        trials.codes, Events(times[order], trials.codes[np.where(truth < 0, gone, truth)][order])
+    )
+    assert (truth[order][found] == rows).all()
+
+
+@pytest.mark.parametrize("jitter", [0, 0.3])
+def test_a_whole_recording_loses_no_trial_to_doubt_in_a_log_without_times(jitter):
+    trials = session(np.random.default_rng(0), 1000, codes="category", jitter=jitter)
+    assert len(match_by_order(trials.codes, trials)[0]) == 1000
