@@ -31,6 +31,8 @@ design:
   repetitions: 30
   # The number of blocks, with a break after each.
   blocks: 12
+  # With `conditions`, how many blocks of one condition come together.
+  blocks_in_a_row: 1
   # The number of non-words, to which the participant presses a key.
   catch_trials: 200
   # The fewest and the most nouns before each non-word.
@@ -51,6 +53,11 @@ timing:
   word: 1.0
   # The shortest and the longest fixation cross after a word.
   isi: [0.65, 0.95]
+
+# Named conditions, which share the blocks, repetitions and catch trials equally. Each can have its
+# own `stimuli` (`words`, `nonwords`), `design` (`run_lengths`, `max_return_rate`), `timing` (`word`,
+# `isi`) and `visual_noise` (0 to 1). An example: {usual: {}, fast: {timing: {word: 0.4}}}.
+conditions:
 
 # The participant's screen.
 display:
@@ -252,10 +259,16 @@ simulation:
   # How much the effect differs between participants, in µV. Left empty, it is 0.44, the most that the
   # paper's data suggest, or 0 if `slope` is 0.
   slope_sd: null
-  # The regressor that the planted effect follows.
+  # What the planted effect follows: a learner's measure, or a numeric column of the plan. For a column,
+  # `slope` is in µV for each of its units.
   measure: bayesian_surprise
   # The simulated participant's memory. Left empty, it is `model.tau`.
   tau: null
+  # The column whose values `levels` names: one of the plan, or one of participants.tsv such as `group`.
+  by: condition
+  # A `slope` or `tau` of its own for a condition or group, or a `shift` in µV of its mean amplitude. An
+  # example: {fast: {tau: 1.5}, slow: {tau: 8, slope: -1}}.
+  levels: {}
   # How much the amplitude differs between trials, as its standard deviation in µV.
   noise: 10.89
   # A real recording to use as the background, at its own size, in place of 1/f noise.

@@ -18,20 +18,21 @@ from experiment.presentation.progress import Progress
 from experiment.processes.activity import Activity, Tracker, mode_of, tracking
 from experiment.processes.supervisor import Supervisor
 from experiment.simulation.amplifier import participant_of, simulated_amplifier
+from experiment.simulation.participant import join_group
 from experiment.streams.announcement import Announcement
 from experiment.summary import SUMMARY_NAME, Summary, summarise
-from stimuli.lists.word_lists import load_lists
-from stimuli.planning import plan_from_lists
+from stimuli.planning import make_plan
 from study.errors import InputError, option
 from study.formats.tables import TableSource
 from study.formats.yaml_files import Section
 from study.log import plan_rows
-from study.plans import read_plan, resume_at
+from study.plans import categories_of, read_plan, resume_at
 from study.reporting import note
 from study.sessions import Mode, Session, create_session, find_session, list_sessions, require_new, subject_label
 from study.settings import Settings, load_settings
 from study.settings.session import TriggerSettings
 from study.setups import LATEST, SETUP_FIELDS, store_setup
+from study.turns import next_turn, turn_details
 
 HANDS = ("left", "right")
 AMPLIFIER_KEYS = {
@@ -75,13 +76,16 @@ def run_session(
     settings = _for_mode(settings, simulate=simulate, pilot=pilot)
     if trials is None:
         seed = secrets.randbelow(2**31) if seed is None else seed
-        lists = load_lists(study, settings.stimuli)
-        trials, names = plan_from_lists(lists, settings, seed), lists.categories
+        turn = next_turn(study, settings, subject, mode)
+        trials = make_plan(study, settings, seed, turn)
+        names, details = categories_of(trials), turn_details(turn, trials, settings)
         trials = trials[trials.block <= settings.response.pilot_blocks] if pilot else trials
     else:
-        names = sorted(set(trials.category[trials.kind == "word"]))
-    hand = _next_hand(study, subject, mode)
-    details = {"response_hand": hand, "response_key": settings.response.keys[HANDS.index(hand)], "pilot": pilot}
+        names, details = categories_of(trials), {}
+    if simulate:
+        join_group(study, settings, trials, subject_label(subject), len(list_sessions(study, mode)))
+    hand = _next_hand(study, subject, mode, details.get("list"))
+    details |= {"response_hand": hand, "response_key": settings.response.keys[HANDS.index(hand)], "pilot": pilot}
     with tracking(study, activity) as tracker, ExitStack() as equipment, ExitStack() as lock:
         preflight = new_preflight(settings, tracker, note)
         setup = equipment.enter_context(open_setup(study, preflight, trials, names, simulate=simulate))
@@ -206,12 +210,16 @@ def _with_equipment(frozen: Settings, current: Settings, *, simulate: bool) -> S
     return Settings.model_validate(values)
 
 
-def _next_hand(study: Path, subject: str, mode: Mode) -> str:
-    """Return the hand that this person has used before, or else the one that fewer people have."""
-    hands = {
-        other.info.subject.casefold(): other.info.details.get("response_hand") for other in list_sessions(study, mode)
-    }
-    return hands.get(subject_label(subject).casefold()) or min(HANDS, key=Counter(hands.values()).__getitem__)
+def _next_hand(study: Path, subject: str, mode: Mode, own_list: str | None) -> str:
+    """Return the hand that this person has used before, or else the one that fewer people have.
+
+    People with the same list or order of conditions count first, so that the hand is not confounded with it.
+    """
+    people = {other.info.subject.casefold(): other.info.details for other in list_sessions(study, mode)}
+    everyone = Counter(one.get("response_hand") for one in people.values())
+    alike = Counter(one.get("response_hand") for one in people.values() if one.get("list") == own_list)
+    used = people.get(subject_label(subject).casefold(), {}).get("response_hand")
+    return used or min(HANDS, key=lambda hand: (alike[hand], everyone[hand]))
 
 
 @contextmanager

@@ -130,6 +130,11 @@ def read_plan(path: TableSource, language: str | None = None) -> pd.DataFrame:
     return plan.reset_index(drop=True)
 
 
+def categories_of(plan: pd.DataFrame) -> list[str]:
+    """Return the categories of a plan's words, sorted."""
+    return sorted(set(plan.category[plan.kind == "word"]) - {""})
+
+
 def optional_columns(table: Table) -> dict[str, pd.Series]:
     """Return those of a table's columns that change how a stimulus is presented, checked and in one spelling."""
     columns = {name: seconds_or_share(table, name, *NUMBER_RANGES[name]) for name in NUMBER_RANGES if name in table}

@@ -18,9 +18,9 @@ from experiment.simulation.participant import SimulatedParticipant
 from experiment.streams import lsl
 from model.learners.registry import load_learners
 from model.learners.regressors import session_regressors
-from stimuli.lists.word_lists import load_lists
-from stimuli.planning import plan_from_lists
+from stimuli.planning import make_plan
 from study.errors import InputError
+from study.plans import categories_of
 from study.sessions import subject_label
 from study.settings import Settings, load_settings
 from study.settings.session import TriggerSettings
@@ -52,11 +52,11 @@ def check_study(
     """
     study, subject = Path(study), subject and subject_label(subject)
     settings = load_settings(study)
-    lists = load_lists(study, settings.stimuli)
+    plan = make_plan(study, settings, 0)
     with tracking(study, Activity(task="check", subject=subject, session=session)) as tracker:
         preflight = new_preflight(settings, tracker, report)
         with (
-            open_setup(study, preflight, plan_from_lists(lists, settings, 0), lists.categories) as setup,
+            open_setup(study, preflight, plan, categories_of(plan)) as setup,
             preflight.checking("Response keys"),
         ):
             preflight.check_response_keys(setup.screen, setup.keys)

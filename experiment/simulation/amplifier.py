@@ -30,7 +30,7 @@ def participant_of(study: Path, session: Session) -> SimulatedParticipant:
     """Return a session's simulated participant: the same one in the presenter and here."""
     info = session.info
     seed = zlib.crc32(f"{info.seed} {info.subject} {info.session}".encode())
-    return SimulatedParticipant(study, session.settings(), session.plan(), info.categories, seed)
+    return SimulatedParticipant(study, session.settings(), session.plan(), info.categories, seed, info.subject)
 
 
 def amplify(study: Path, session: Session, stop: threading.Event) -> None:

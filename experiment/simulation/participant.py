@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,16 @@ from experiment.simulation.eeg import Cap, SimulatedEeg, pink_noise, replayed
 from model.confounds import planted_confounds
 from model.learners.registry import load_learners
 from model.learners.regressors import require_measure, session_regressors
+from model.planted import level_names, planted_effect, require_levels
 from study.arrays import Floats, Samples
 from study.channels import is_average
-from study.errors import InputError
-from study.settings import Settings
+from study.errors import InputError, did_you_mean
+from study.participants import read_participants, update_participants
+from study.reporting import note
+from study.settings import CONFIG_NAME, Settings
 from study.trials import Trials
 
-HIT_RATE, FALSE_ALARM_RATE = 0.95, 0.01
+HIT_RATE, FALSE_ALARM_RATE, RIGHT_ANSWERS = 0.95, 0.01, 0.9
 MEDIAN_RESPONSE_SECONDS = 0.6
 BLINK_GAINS = (1.0, -0.6, 0.15, 0.15)  # above, below and beside the eyes
 BACKGROUND_FOR_NOISE = 1.24  # the size of 1/f noise that gives amplitudes of SD 1 in the default ROI and window
@@ -31,11 +35,18 @@ class SimulatedParticipant:
     """What a made-up person does in each trial of a plan. The same arguments give the same person in any process.
 
     `amplitudes[trial - 1]` is a trial's N400 in µV, to pass to `SimulatedEeg.add_word`. `response_times[trial - 1]`
-    is when the key is pressed, always within the trial, or NaN where it is not.
+    is when the key is pressed, always within the trial, or NaN where it is not. `answers[trial - 1]` is "yes" or "no"
+    after a question, and otherwise "". `subject` is looked up in participants.tsv if the effect depends on a group.
     """
 
     def __init__(
-        self, study: Path, settings: Settings, plan: pd.DataFrame, categories: Sequence[str], seed: int
+        self,
+        study: Path,
+        settings: Settings,
+        plan: pd.DataFrame,
+        categories: Sequence[str],
+        seed: int,
+        subject: str | None = None,
     ) -> None:
         self._study, self._settings, self._seed = study, settings, seed
         rng, simulation = np.random.default_rng([seed, 0]), settings.simulation
@@ -43,8 +54,9 @@ class SimulatedParticipant:
         by_text = {text: np.random.default_rng(zlib.crc32(text.encode())).normal() for text in plan.text.unique()}
         block = pd.factorize(plan.block)[0]
         own_slope, *by_block = np.random.default_rng([seed, 0, 1]).normal(size=block.max() + 2)
+        levels, learned = self._levels(plan, subject), partial(self._learned, plan, categories)
         self.amplitudes: Floats = (
-            (simulation.slope + simulation.slope_spread * own_slope) * self._scaled_measure(plan, categories)
+            planted_effect(plan, settings, levels, learned, own_slope)
             + planted_confounds(plan, simulation)
             + simulation.block_sd * np.take(by_block, block)
             + simulation.item_sd * plan.text.map(by_text).to_numpy()
@@ -52,8 +64,12 @@ class SimulatedParticipant:
         )
         presses = rng.random(len(plan)) < np.where(plan.kind == "nonword", HIT_RATE, FALSE_ALARM_RATE)
         times = MEDIAN_RESPONSE_SECONDS * rng.lognormal(0, 0.2, len(plan))
-        latest = 0.6 * (settings.timing.word + plan.isi.to_numpy())
+        latest = 0.6 * (Trials(plan).durations(settings.timing.word) + plan.isi).to_numpy()
         self.response_times: Floats = np.where(presses, np.minimum(times, latest), np.nan)
+        questions = plan.reindex(columns=["question", "answer"]).astype(object)
+        asked = questions.answer.where(questions.notna().all(axis=1), "")
+        wrong = asked.map({"yes": "no", "no": "yes", "": ""})
+        self.answers: list[str] = asked.where(rng.random(len(plan)) < RIGHT_ANSWERS, wrong).fillna("").tolist()
 
     def eeg(self, *, segment: int = 1) -> tuple[dict[str, str], SimulatedEeg]:
         """Return each channel's name and type ("EEG" or "EOG"), and an EEG with no words in it yet.
@@ -95,14 +111,30 @@ class SimulatedParticipant:
             rng=rng,
         )
 
-    def _scaled_measure(self, plan: pd.DataFrame, categories: Sequence[str]) -> Floats:
-        """Return the planted regressor, from 0 to 1; 0 on the trials that learners skip."""
-        simulation, model = self._settings.simulation, self._settings.model
-        learners = load_learners(self._study, model)
-        require_measure(self._study, learners, simulation.measure)
+    def _levels(self, plan: pd.DataFrame, subject: str | None) -> list[str]:
+        """Return each trial's condition or group, as `simulation.levels` names them."""
+        study, settings, by = self._study, self._settings, self._settings.simulation.by
+        if not settings.simulation.levels or (by not in plan and subject is None):
+            return [""] * len(plan)
+        if by in plan:
+            require_levels(study, settings, set(level_names(plan[by])))
+            return level_names(plan[by]).tolist()
+        people = read_participants(study, language=settings.stimuli.language)
+        if by not in people.columns or not (group := level_names(people.of([str(subject)])[by]).iloc[0]):
+            raise InputError(
+                f'simulation.levels gives each "{by}" its own effect, but the plan has no such column, and '
+                f"{people.path} gives {subject} no {by}. Add it there, or correct simulation.by."
+            )
+        if hint := group not in settings.simulation.levels and did_you_mean(group, settings.simulation.levels):
+            note(f'simulation.levels does not name "{group}", so {subject} gets the usual effect.{hint}')
+        return [group] * len(plan)
+
+    def _learned(self, plan: pd.DataFrame, categories: Sequence[str], tau: float) -> pd.Series:
+        """Return the learner's measure that the effect follows; NaN on the trials that learners skip."""
+        measure, learners = self._settings.simulation.measure, load_learners(self._study, self._settings.model)
+        require_measure(self._study, learners, measure)
         timed = Trials(plan).with_planned_onsets(self._settings.timing.word)
-        measure = session_regressors(timed, categories, learners, simulation.tau or model.tau)[simulation.measure]
-        return ((measure - measure.min()) / (measure.max() - measure.min())).fillna(0).to_numpy()
+        return session_regressors(timed, categories, [one for one in learners if measure in one.measures], tau)[measure]
 
     def _background(
         self, where: Floats, channels: int, rng: np.random.Generator
@@ -122,10 +154,29 @@ class SimulatedParticipant:
         return map(np.hstack, blocks), shared / shared.sum(axis=0), float(recording.std())
 
 
+def join_group(study: Path, settings: Settings, plan: pd.DataFrame, subject: str, earlier: int) -> None:
+    """Give a made-up subject a group in participants.tsv, if the planted effect needs one and they have none.
+
+    `earlier` counts the subjects before this one. The groups are dealt so that each meets every order of conditions.
+    """
+    by, groups, language = settings.simulation.by, list(settings.simulation.levels), settings.stimuli.language
+    if not groups or by in plan:
+        return
+    if by == "condition":
+        raise InputError(
+            f"{study / CONFIG_NAME}: simulation.levels names conditions, but the plan has none. "
+            "Add them under conditions, or, for groups of participants, write simulation.by: group."
+        )
+    if read_participants(study, language=language).of([subject]).reindex(columns=[by])[by].isna().all():
+        group = groups[(earlier + earlier // len(groups)) % len(groups)]
+        update_participants(study, {subject: {by: group}}, language=language)
+
+
 def _nearness(places: Floats, centre: Floats, width: float) -> Floats:
     return np.exp(-0.5 * ((places - centre) ** 2).sum(axis=-1) / width**2)
 
 
+@cache
 def _scalp_places() -> dict[str, Floats]:
     """Return the 64 places of the extended 10-20 system, on the unit sphere."""
     from mne.channels import make_standard_montage

@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from experiment.simulation.eeg import SimulatedEeg
-from experiment.simulation.participant import SimulatedParticipant
+from experiment.simulation.participant import SimulatedParticipant, join_group
 from experiment.simulation.simulated_files import WRITERS, SimulatedRecording
-from stimuli.lists.word_lists import load_lists
 from stimuli.planning import make_plan
 from study.arrays import Samples
 from study.errors import InputError, option
@@ -21,10 +20,13 @@ from study.log import LOG_FORMAT, Record, append_records, plan_rows
 from study.plans import read_plan
 from study.reporting import progress
 from study.sessions import Session, create_session, find_session
-from study.settings import Settings, load_settings, with_options
+from study.settings import Settings, load_settings, with_effect
+from study.trials import Trials
+from study.turns import turn_details
 
 REFRESH_RATE = 60
 MARGIN_SECONDS = 3  # of EEG before each block and after the last
+ANSWER_SECONDS = 1
 MAX_SUBJECTS = 2000
 MAX_VALUES_IN_MEMORY, MAX_VALUES = 250e6, 5e9  # only XDF is written piece by piece
 
@@ -45,7 +47,7 @@ def simulate(
     Each subject gets a plan of their own, unless `plan` names one for all.
     """
     study, suffix = Path(study), "." + format.lower().removeprefix(".")
-    settings = with_options(load_settings(study), "simulation", tau=tau, slope=slope)
+    settings = with_effect(load_settings(study), slope=slope, tau=tau)
     if suffix not in WRITERS:
         raise InputError(f'{option("format")} "{format}" is unknown. Use one of: {", ".join(s[1:] for s in WRITERS)}.')
     if not 1 <= subjects <= MAX_SUBJECTS or seed < 0:
@@ -55,7 +57,7 @@ def simulate(
     given = None if plan is None else read_plan(plan, settings.stimuli.language)
     free = (n for n in itertools.count(1) if not find_session(study, _subject(n), 1, "simulated"))
     return [
-        _simulate_session(study, settings, _subject(number), _seed_of(seed, number), given, suffix)
+        _simulate_session(study, settings, number, _seed_of(seed, number), given, suffix)
         for number in progress(list(itertools.islice(free, subjects)), "Simulating sessions")
     ]
 
@@ -69,15 +71,15 @@ def _seed_of(seed: int, number: int) -> int:
 
 
 def _simulate_session(
-    study: Path, settings: Settings, subject: str, seed: int, plan: pd.DataFrame | None, suffix: str
+    study: Path, settings: Settings, number: int, seed: int, given: pd.DataFrame | None, suffix: str
 ) -> Session:
-    categories = load_lists(study, settings.stimuli).categories if plan is None else ()
-    plan = make_plan(study, settings, seed) if plan is None else plan
-    session = create_session(
-        study, subject, 1, "simulated", settings=settings, plan=plan, seed=seed, categories=categories
-    )
+    subject, turn = _subject(number), number - 1
+    plan = make_plan(study, settings, seed, turn) if given is None else given
+    details = turn_details(turn, plan, settings) if given is None else {}
+    join_group(study, settings, plan, subject, turn)
+    session = create_session(study, subject, 1, "simulated", settings=settings, plan=plan, seed=seed, details=details)
     try:
-        participant = SimulatedParticipant(study, settings, plan, session.info.categories, seed)
+        participant = SimulatedParticipant(study, settings, plan, session.info.categories, seed, subject)
         records = list(_records(session, settings, plan, participant))
         channels, eeg = participant.eeg()
         _require_room(len(channels) * eeg.rate * records[-1]["time"], suffix)
@@ -107,11 +109,13 @@ def _records(
 ) -> Iterator[Record]:
     """Yield the log that a presenter would write on a faultless screen, on a clock that starts with the EEG."""
     yield {"type": "start", "format": LOG_FORMAT, "time": 0.0, "wall_time": time.time(), "refresh_rate": REFRESH_RATE}
-    frame, block, word_frames = 0, None, _frames(settings.timing.word)
-    for row, response in zip(plan_rows(plan), participant.response_times, strict=True):
+    frame, block, durations = 0, None, map(_frames, Trials(plan).durations(settings.timing.word))
+    trials = zip(plan_rows(plan), durations, participant.response_times, participant.answers, strict=True)
+    for row, word_frames, response, answer in trials:
         frame += MARGIN_SECONDS * REFRESH_RATE * (row["block"] != block)
         yield {"type": "stimulus", "time": frame / REFRESH_RATE, **row, "code": session.code(row)}
         frame, block = frame + word_frames + _frames(row["isi"]), row["block"]
+        frame += ANSWER_SECONDS * REFRESH_RATE * bool(answer)
         yield {
             "type": "trial_end",
             "time": frame / REFRESH_RATE,
@@ -119,7 +123,7 @@ def _records(
             "duration": word_frames / REFRESH_RATE,
             "response_time": None if np.isnan(response) else float(response),
             "late_frames": 0,
-        }
+        } | ({"answer_given": answer, "answer_time": float(ANSWER_SECONDS)} if answer else {})
     yield {"type": "end", "time": frame / REFRESH_RATE, "reason": "completed"}
 
 

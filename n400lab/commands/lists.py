@@ -34,6 +34,7 @@ def init(
 def design(
     study: Study,
     seed: Seed = 1,
+    participant: Annotated[int, typer.Option(help="Whose order of conditions to take: 1 is the first person's.")] = 1,
     out: Annotated[Path | None, typer.Option(help="Where to write the plan, such as plan.tsv.")] = None,
     optimize: Annotated[
         str | None,
@@ -48,7 +49,11 @@ def design(
     """Make a trial plan and audit its balance."""
     from stimuli.planning.design import design_study
 
-    print(design_study(study, seed=seed, out=out, optimize=optimize, columns=column_names(column)))
+    print(
+        design_study(
+            study, seed=seed, participant=participant, out=out, optimize=optimize, columns=column_names(column)
+        )
+    )
     if out:
         print(f"Plan: {out}")
 

@@ -20,6 +20,7 @@ from stimuli.piloting.responses import Responses, pilot_responses, response_prob
 from stimuli.planning import plan_from_lists
 from stimuli.planning.audit import Audit, audit_plan
 from study.errors import InputError
+from study.plans import categories_of
 from study.settings import Settings
 from study.trials import Trials
 
@@ -52,7 +53,36 @@ class Findings:
 
 
 def examine(study: Path, settings: Settings, *, seed: int, embedding_model: str | None, vectors_out: Path) -> Findings:
-    """Examine a study's lists. Only a file that cannot be read is refused."""
+    """Examine a study's lists. Only a file that cannot be read is refused.
+
+    Where conditions have lists of their own, the problems are those of all lists, and the rest is of the first.
+    """
+    found, *others = (
+        _examine_lists(study, own, embedding_model, vectors_out.with_stem(vectors_out.stem + f"-{n + 1}" * (n > 0)))
+        for n, own in enumerate(_with_distinct_lists(settings))
+    )
+    found.problems += [problem for other in others for problem in other.problems if problem not in found.problems]
+    _examine_plan(found, study, settings, seed)
+    words, nonwords = read_lists(study, _with_distinct_lists(settings)[0].stimuli)
+    with found.part("sessions"):
+        found.responses = pilot_responses(study)
+    if found.responses:
+        found.problems += response_problems(found.responses, words, nonwords)
+    found.problems.sort(key=lambda problem: (not problem.fatal, problem.file != words.path.name, problem.row or 0))
+    return found
+
+
+def _with_distinct_lists(settings: Settings) -> list[Settings]:
+    """Return settings for each pair of lists, with the run lengths of all conditions that use it."""
+    each: dict[object, Settings] = {}
+    for own in settings.by_condition().values():
+        files = (own.stimuli.words, own.stimuli.nonwords)
+        lengths = (*each.get(files, own).design.run_lengths, *own.design.run_lengths)
+        each[files] = own.replaced("design", run_lengths=lengths)
+    return list(each.values())
+
+
+def _examine_lists(study: Path, settings: Settings, embedding_model: str | None, vectors_out: Path) -> Findings:
     words, nonwords = read_lists(study, settings.stimuli)
     if words.sound().empty:
         raise InputError(f"{words.path} has no row with both a word and a category. Fill them in.")
@@ -69,12 +99,6 @@ def examine(study: Path, settings: Settings, *, seed: int, embedding_model: str 
     elif name := settings.stimuli.vectors or settings.model.embeddings or settings.model.features:
         _examine_coherence(found, words, read_vectors(study / name), Path(name).name)
     found.problems += flaws.category_problems(words, max(settings.design.run_lengths))
-    _examine_plan(found, study, settings, seed, words, nonwords)
-    with found.part("sessions"):
-        found.responses = pilot_responses(study)
-    if found.responses:
-        found.problems += response_problems(found.responses, words, nonwords)
-    found.problems.sort(key=lambda problem: (not problem.fatal, problem.file != words.path.name, problem.row or 0))
     return found
 
 
@@ -95,16 +119,16 @@ def _examine_coherence(found: Findings, words: Listed, vectors: pd.DataFrame, so
         found.problems += problems
 
 
-def _examine_plan(found: Findings, study: Path, settings: Settings, seed: int, words: Listed, nonwords: Listed) -> None:
+def _examine_plan(found: Findings, study: Path, settings: Settings, seed: int) -> None:
     if any(problem.kind == "small_category" for problem in found.problems):
         return
-    lists = sound_lists(words, nonwords)
+    lists = {name: sound_lists(*read_lists(study, own.stimuli)) for name, own in settings.by_condition().items()}
     with found.part("design", fatal=True):
         plan = plan_from_lists(lists, settings, seed)
         found.audit = audit_plan(plan, lists, settings)
         regressors = session_regressors(
             Trials(plan).with_planned_onsets(settings.timing.word),
-            lists.categories,
+            categories_of(plan),
             load_learners(study, settings.model),
             settings.model.tau,
         )

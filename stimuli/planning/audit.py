@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from stimuli.lists.word_lists import StimulusLists
+from stimuli.planning.conditions import Condition, Lists, conditions_of
 from stimuli.planning.information import KINDS, NAMES, PAPER, Information, Kind
+from study.plans import categories_of
 from study.settings import Settings
 from study.settings.design import DesignSettings
-from study.trials import PRACTICE_BLOCK
+from study.trials import PRACTICE_BLOCK, Trials
 
 Verdict = Literal["exact", "holds", "near", "note", "waived", "BROKEN"]
 NEAR = "near: these numbers gave no exact balance, so the plan is as even as could be found."
@@ -65,36 +67,63 @@ class Audit:
         return "\n".join([*lines, self.predictability, *self.describe_information()])
 
 
-def audit_plan(plan: pd.DataFrame, lists: StimulusLists, settings: Settings, *, separation: bool = False) -> Audit:
+def audit_plan(plan: pd.DataFrame, lists: Lists, settings: Settings, *, separation: bool = False) -> Audit:
     """Recount a plan. Runs are found from where the category changes, so its own labels are checked too.
 
     The measures' `separation` takes longer, so it is given only if asked for or if it was the plan's goal.
     """
-    design, model = settings.design, settings.model
-    main = plan[plan.block != PRACTICE_BLOCK]
+    design, model, conditions = settings.design, settings.model, conditions_of(lists, settings)
+    labelled = plan if settings.conditions else plan.assign(condition="")
+    main = labelled[labelled.block != PRACTICE_BLOCK]
     words = main[main.kind == "word"]
     words = words.assign(stretch=(words.category != words.category.shift()).cumsum())
     by_run = words.groupby("stretch")
     words = words.assign(place=by_run.cumcount() + 1, length=by_run.text.transform("size"))
     runs = words[words.place == 1]
-    returned = runs.category.to_numpy()[2:] == runs.category.to_numpy()[:-2]
-    rate = float(returned.mean()) if len(returned) else 0.0
-    checks = [
-        *_word_checks(words, lists, design),
-        *_run_checks(words, runs, design),
-        _waivable(_pair_check(runs, lists), design),
-        _return_check(rate, len(lists.words), design),
-        *_block_checks(words, design),
-        *_catch_checks(main, words, design),
-        *_other_checks(plan, lists, settings),
-    ]
-    information = Information(plan, lists.categories, model)
+    # The conditions' blocks are balanced apart, so what comes before a break does not count after it.
+    together = runs.category.groupby(runs.block * bool(settings.conditions))
+    runs = runs.assign(before=together.shift(), returns=runs.category == together.shift(2))
+    checks = list(_assignment_checks(main, words)) if settings.conditions else []
+    for one in conditions:
+        own = (rows[rows.condition == one.name] for rows in (labelled, words, runs))
+        checks += [replace(c, rule=f"{one.name}: {c.rule}") if one.name else c for c in _condition_checks(one, *own)]
+    checks += [*_block_checks(words, design), *_catch_checks(main, words, design), *_other_checks(labelled, conditions)]
+    categories = categories_of(plan)
+    information = Information(plan, categories, model)
     kinds = [kind for kind in NAMES if separation or design.optimize == "measures" or kind not in KINDS["measures"]]
     found = {kind: information[kind] for kind in kinds}
-    like_paper = (len(lists.words), model.tau, model.prior) == (10, 3, 1)
+    like_paper = (len(categories), model.tau, model.prior) == (10, 3, 1)
     against_paper = {kind: found[kind] / PAPER[kind] for kind in kinds if like_paper and kind in PAPER}
-    minutes = float((plan.isi + settings.timing.word).sum() / 60)
-    return Audit(checks, len(plan), minutes, rate, _predictability(runs.length.to_numpy()), found, against_paper)
+    minutes = float((plan.isi + Trials(plan).durations(settings.timing.word)).sum() / 60)
+    apart = len({one.settings.design.run_lengths for one in conditions}) > 1
+    lengths = runs.length.groupby(runs.condition) if apart else [("", runs.length)]
+    guesses = [_predictability(own.to_numpy(), str(name)) for name, own in lengths]
+    return Audit(checks, len(plan), minutes, _return_rate(runs), "\n".join(guesses), found, against_paper)
+
+
+def _assignment_checks(main: pd.DataFrame, words: pd.DataFrame) -> Iterator[Check]:
+    by_block = main.groupby("block").condition
+    yield _limit("Each block's condition", by_block.nunique().max() == 1, ", ".join(by_block.first()))
+    for rule, counts in [("Blocks", by_block.first().value_counts()), ("Words", words.condition.value_counts())]:
+        yield _balance(f"{rule} of each condition", np.ptp(counts), _span(counts.to_numpy()))
+
+
+def _condition_checks(
+    condition: Condition, trials: pd.DataFrame, words: pd.DataFrame, runs: pd.DataFrame
+) -> Iterator[Check]:
+    lists, design = condition.lists, condition.settings.design
+    yield from _word_checks(words, lists, design)
+    yield from _run_checks(words, runs, design)
+    yield _waivable(_pair_check(runs, lists), design)
+    yield _return_check(_return_rate(runs), len(lists.words), design)
+    catches = int(((trials.kind == "nonword") & (trials.block != PRACTICE_BLOCK)).sum())
+    yield _limit("Non-words", catches == design.catch_trials, str(catches))
+    found = f"{trials.isi.min():.3f} to {trials.isi.max():.3f} s"
+    yield _limit("Fixation", bool(trials.isi.between(*condition.settings.timing.isi).all()), found)
+
+
+def _return_rate(runs: pd.DataFrame) -> float:
+    return float(runs.returns.sum() / max(len(runs) - 2, 1))
 
 
 def _word_checks(words: pd.DataFrame, lists: StimulusLists, design: DesignSettings) -> Iterator[Check]:
@@ -147,9 +176,10 @@ def _chosen_run_checks(runs: pd.DataFrame, design: DesignSettings) -> Iterator[C
 
 
 def _pair_check(runs: pd.DataFrame, lists: StimulusLists) -> Check:
-    category, count = pd.Index(lists.categories).get_indexer(pd.Index(runs.category)), len(lists.words)
+    runs, count = runs[runs.before.notna()], len(lists.words)
+    before, after = (pd.Index(lists.categories).get_indexer(pd.Index(names)) for names in (runs.before, runs.category))
     pairs = np.zeros((count, count), dtype=int)
-    np.add.at(pairs, (category[:-1], category[1:]), 1)
+    np.add.at(pairs, (before, after), 1)
     others = pairs[~np.eye(count, dtype=bool)]
     why = ", more for larger categories" if len(set(map(len, lists.words.values()))) > 1 else ""
     return _balance("Times that one category follows another", np.ptp(others), _span(others) + why)
@@ -175,7 +205,6 @@ def _block_checks(words: pd.DataFrame, design: DesignSettings) -> Iterator[Check
 
 def _catch_checks(main: pd.DataFrame, words: pd.DataFrame, design: DesignSettings) -> Iterator[Check]:
     catch = (main.kind == "nonword").to_numpy()
-    yield _limit("Non-words", catch.sum() == design.catch_trials, str(catch.sum()))
     if not catch.any():
         return
     shortest, longest = design.catch_gap
@@ -195,18 +224,18 @@ def _catch_checks(main: pd.DataFrame, words: pd.DataFrame, design: DesignSetting
         yield Check("Words after the last non-word", "note", f"{tail}; {mend}")
 
 
-def _other_checks(plan: pd.DataFrame, lists: StimulusLists, settings: Settings) -> Iterator[Check]:
-    shown = plan.text[plan.kind == "nonword"].value_counts()
-    if len(shown) and shown.max() > 1:
-        found = f"{_span(shown.to_numpy())}; {shown.sum()} are needed and the list has {len(lists.nonwords)}"
-        yield Check("Showings of each non-word", "note" if shown.sum() > len(lists.nonwords) else "BROKEN", found)
+def _other_checks(plan: pd.DataFrame, conditions: list[Condition]) -> Iterator[Check]:
+    for nonwords in dict.fromkeys(tuple(one.lists.nonwords) for one in conditions):
+        sharing = [one.name for one in conditions if tuple(one.lists.nonwords) == nonwords]
+        shown = plan.text[(plan.kind == "nonword") & plan.condition.isin(sharing)].value_counts()
+        if len(shown) and shown.max() > 1:
+            found = f"{_span(shown.to_numpy())}; {shown.sum()} are needed and the list has {len(nonwords)}"
+            yield Check("Showings of each non-word", "note" if shown.sum() > len(nonwords) else "BROKEN", found)
     practice = int((plan.block == PRACTICE_BLOCK).sum())
-    yield _limit("Practice trials", practice == settings.design.practice_trials, str(practice))
-    found = f"{plan.isi.min():.3f} to {plan.isi.max():.3f} s"
-    yield _limit("Fixation", bool(plan.isi.between(*settings.timing.isi).all()), found)
+    yield _limit("Practice trials", practice == conditions[0].settings.design.practice_trials, str(practice))
 
 
-def _predictability(length: np.ndarray) -> str:
+def _predictability(length: np.ndarray, condition: str) -> str:
     """Say how well a participant who had learnt the runs' lengths could guess them."""
     counts = np.bincount(length)
     pairs = np.zeros((len(counts),) * 2)
@@ -214,7 +243,8 @@ def _predictability(length: np.ndarray) -> str:
     reached = counts[::-1].cumsum()[::-1][1:]
     sure = np.maximum(counts[1:], reached - counts[1:]) >= SURE * reached
     return (
-        f"Predictability of run lengths: {counts.max() / len(length):.0%} of runs have the commonest length, and "
+        f"Predictability of run lengths{condition and ' in ' + condition}: "
+        f"{counts.max() / len(length):.0%} of runs have the commonest length, and "
         f"{pairs.max(axis=1).sum() / max(pairs.sum(), 1):.0%} can be guessed from the run before (the paper's design: "
         f"20% and 25%). After {reached[sure].sum() / length.sum():.0%} of words, the run so far makes it at least "
         f"{SURE:.0%} certain whether the category will change (the paper's design: 53%)."

@@ -1,5 +1,7 @@
 """Where the non-words go."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,29 +16,35 @@ def open_places(length: Integers) -> NDArray[np.bool_]:
     return allowed
 
 
-def place_catches(length: Integers, count: int, gap: tuple[int, int], rng: np.random.Generator) -> Integers | None:
+def place_catches(
+    length: Integers, count: int, gap: tuple[int, int], rng: np.random.Generator, stretches: Sequence[list[int]] = ()
+) -> Integers | None:
     """Return the number of words before each non-word, or None where these runs have no room for them.
 
     The last one comes within the longest gap of the end, unless there are too few to reach that far.
+    `stretches` confines each non-word to a range of those numbers.
     """
     words = int(length.sum())
     shortest, longest = gap[0], min(gap[1], words)
     if count * shortest > words:
         return None
     allowed = int.from_bytes(np.packbits(open_places(length), bitorder="little").tobytes(), "little")
+    each = [allowed & (1 << stop) - (1 << start) for start, stop in stretches] or [allowed] * count
     for earliest_end in (words - longest, 0):
-        places = _workable(allowed, earliest_end, count, shortest, longest)
+        places = _workable(each, earliest_end, shortest, longest)
         if not count or _steps_back(places[0], shortest, longest) & 1:
             return _draw(places, words, shortest, longest, rng)
     return None
 
 
-def _workable(allowed: int, earliest_end: int, count: int, shortest: int, longest: int) -> list[int]:
+def _workable(allowed: list[int], earliest_end: int, shortest: int, longest: int) -> list[int]:
     """Return for each non-word, as a bit set, the places from which all later ones can still be placed."""
-    places = [allowed >> earliest_end << earliest_end]
-    while len(places) < count:
-        places.append(allowed & _steps_back(places[-1], shortest, longest))
-    return places[:count][::-1]
+    places: list[int] = []
+    for own in reversed(allowed):
+        places.append(
+            own & _steps_back(places[-1], shortest, longest) if places else own >> earliest_end << earliest_end
+        )
+    return places[::-1]
 
 
 def _steps_back(places: int, shortest: int, longest: int) -> int:

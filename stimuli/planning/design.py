@@ -6,11 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from stimuli.lists.word_lists import load_lists
-from stimuli.planning import plan_from_lists
+from stimuli.planning import plan_from_lists, study_lists
 from stimuli.planning.audit import Audit, audit_plan
 from stimuli.planning.information import NAMES
-from study.errors import InputError
+from study.errors import InputError, option
 from study.formats.tables import write_table
 from study.options import require_unused
 from study.plans import read_plan
@@ -40,22 +39,25 @@ def design_study(
     study: str | Path,
     *,
     seed: int = 1,
+    participant: int = 1,
     out: str | Path | None = None,
     optimize: str | None = None,
     columns: Mapping[str, str] | None = None,
 ) -> Design:
     """Make and audit the plan that `run` would make with this seed, and write it to `out` if that is given.
 
-    `optimize` is "tau", "models" or "measures". `out` may replace an earlier plan, but no other file and no
-    session's plan.
+    `participant` counts from 1, and decides the order of conditions. `optimize` is "tau", "models" or "measures".
+    `out` may replace an earlier plan, but no other file and no session's plan.
     """
+    if participant < 1:
+        raise InputError(f"{option('participant')} cannot be {participant}. Count participants from 1.")
     study = Path(study)
     settings = with_options(load_settings(study), "stimuli", columns=columns)
     settings = with_options(settings, "design", optimize=optimize)
     if out and not _is_replaceable(Path(out)):
         require_unused(Path(out))
-    lists = load_lists(study, settings.stimuli)
-    plan = plan_from_lists(lists, settings, seed)
+    lists = study_lists(study, settings)
+    plan = plan_from_lists(lists, settings, seed, participant - 1)
     audit = audit_plan(plan, lists, settings)
     if not audit.passed:
         raise RuntimeError(f"The plan failed its audit, which is a fault in n400lab. Please report it.\n{audit}")
@@ -63,9 +65,10 @@ def design_study(
         write_table(Path(out), plan)
     if not settings.design.optimize:
         return Design(plan, audit, None)
-    plain = settings.model_copy(update={"design": settings.design.model_copy(update={"optimize": None})})
+    plain = settings.replaced("design", optimize=None)
     separation = settings.design.optimize == "measures"
-    return Design(plan, audit, audit_plan(plan_from_lists(lists, plain, seed), lists, plain, separation=separation))
+    plain_plan = plan_from_lists(lists, plain, seed, participant - 1)
+    return Design(plan, audit, audit_plan(plain_plan, lists, plain, separation=separation))
 
 
 def _is_replaceable(path: Path) -> bool:

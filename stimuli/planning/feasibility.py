@@ -1,6 +1,7 @@
 """Designs that no plan can meet, each with its conflict named."""
 
 from stimuli.lists.word_lists import StimulusLists
+from stimuli.planning.conditions import Condition
 from study.errors import InputError
 from study.plans import MAX_ISI
 from study.settings import Settings
@@ -8,8 +9,22 @@ from study.settings import Settings
 MAX_TRIALS = 100_000
 
 
-def require_feasible(lists: StimulusLists, settings: Settings) -> None:
+def require_feasible(conditions: list[Condition]) -> None:
     """Refuse a design whose numbers alone rule it out."""
+    trials = conditions[0].settings.design.practice_trials
+    for condition in conditions:
+        design = condition.settings.design
+        trials += int(condition.sizes.sum()) * design.repetitions + design.catch_trials
+        with condition.named_in_errors():
+            _require_room(condition.lists, condition.settings)
+    if trials > MAX_TRIALS:
+        raise InputError(
+            f"The design has {trials:,} trials, and the limit is {MAX_TRIALS:,}. "
+            "Lower design.repetitions, design.catch_trials or design.practice_trials."
+        )
+
+
+def _require_room(lists: StimulusLists, settings: Settings) -> None:
     design, stimuli = settings.design, settings.stimuli
     if len(lists.words) < 2:
         raise InputError(
@@ -21,12 +36,6 @@ def require_feasible(lists: StimulusLists, settings: Settings) -> None:
         raise InputError(
             f'design.run_lengths allows runs of {longest} words, but category "{smallest}" in {stimuli.words} has '
             f"only {size}, and no word may repeat within a run. Add words to it or shorten the runs."
-        )
-    trials = sum(map(len, lists.words.values())) * design.repetitions + design.catch_trials + design.practice_trials
-    if trials > MAX_TRIALS:
-        raise InputError(
-            f"The design has {trials:,} trials, and the limit is {MAX_TRIALS:,}. "
-            "Lower design.repetitions, design.catch_trials or design.practice_trials."
         )
     if design.catch_trials and not lists.nonwords:
         raise InputError(

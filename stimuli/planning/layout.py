@@ -62,9 +62,9 @@ def arrange(sizes: Integers, settings: Settings, rng: np.random.Generator) -> La
             f"balanced order was found below {count_returns(layout.category) / (runs - 2):.3f}. "
             "Raise it, leave it empty, or add categories."
         )
-    if design.optimize == "measures":
-        return _searched(layout, sizes, settings, rng)
-    return _optimised(layout, design.optimize, settings, rng) if design.optimize else layout
+    if design.optimize == "tau" or design.optimize == "models":
+        return _optimised(layout, design.optimize, settings, rng)
+    return layout
 
 
 def most_returns(runs: int, rate: float) -> int:
@@ -99,7 +99,7 @@ def _draw(
     return _complete(category, length, design, rng)
 
 
-def _searched(layout: Layout, sizes: Integers, settings: Settings, rng: np.random.Generator) -> Layout:
+def searched(layout: Layout, sizes: Integers, settings: Settings, rng: np.random.Generator) -> Layout:
     """Return a layout with runs of its own choosing, and with the breaks and non-words where they were."""
     from stimuli.planning.sequence import LONGEST_RUN, Rules, search_sequence
 
@@ -108,6 +108,9 @@ def _searched(layout: Layout, sizes: Integers, settings: Settings, rng: np.rando
         longest=sizes.clip(max=max(LONGEST_RUN, layout.length.max())),
         edges=np.flatnonzero(np.diff(block)) + 1,
         catches=layout.catches,
+        fixed=np.flatnonzero(np.diff(block, prepend=0) | np.diff(block, append=0))
+        if settings.conditions
+        else block[:0],
         return_rate=max(settings.design.return_cap, count_returns(layout.category) / max(len(layout.length) - 2, 1)),
     )
     category = search_sequence(np.repeat(layout.category, layout.length), rules, settings.model, rng)

@@ -67,17 +67,17 @@ def _alternating(totals: Sequence[int], lengths: Sequence[int]) -> Integers:
     from scipy.optimize import milp
 
     # The unknowns are the counts, then each category's highest count, then its lowest.
-    categories, each = sparse.eye(len(totals)), np.ones((len(lengths), 1))
-    every_count, its_bound = sparse.eye(len(totals) * len(lengths)), sparse.kron(categories, each)
+    categories, each = sparse.eye_array(len(totals)), np.ones((len(lengths), 1))
+    every_count, its_bound = sparse.eye_array(len(totals) * len(lengths)), sparse.kron(categories, each)
     rules: list[tuple[list[Any], Any, Any]] = [
         ([sparse.kron(categories, [lengths]), None, None], totals, totals),
-        ([sparse.kron(2 * categories.toarray() - 1, each.T), None, None], -np.inf, 1),
+        ([sparse.kron(sparse.coo_array(2 * categories.toarray() - 1), each.T), None, None], -np.inf, 1),
         ([every_count, -its_bound, None], -np.inf, 0),
         ([every_count, None, -its_bound], 0, np.inf),
     ]
     low, high = (np.hstack([np.broadcast_to(rule[n], rule[0][0].shape[0]) for rule in rules]) for n in (1, 2))
     spread = np.repeat([0, 1, -1], [every_count.shape[0], len(totals), len(totals)])
-    constraints = (sparse.bmat([rule[0] for rule in rules]), low, high)
+    constraints = (sparse.block_array([rule[0] for rule in rules]), low, high)
     found = milp(spread, constraints=constraints, integrality=1, options={"node_limit": 500})
     if found.x is None:
         raise InputError(

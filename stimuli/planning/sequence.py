@@ -34,6 +34,8 @@ class Rules:
     """The longest run of each category."""
     edges: Integers
     catches: Integers
+    fixed: Integers
+    """The words that keep their category, because a block of another condition adjoins them."""
     return_rate: float
 
     def faults(self, category: Integers) -> tuple[NDArray[np.bool_], Floats]:
@@ -72,6 +74,7 @@ def search_sequence(category: Integers, rules: Rules, model: ModelSettings, rng:
         sites = np.arange(rng.integers(SPACING), len(category) - 1, SPACING)
         excess = np.bincount(category, minlength=len(wanted)) - wanted
         changed = _changed(category, sites, excess, rng)
+        changed[rules.fixed] = category[rules.fixed]
         new_values, (new_broken, new_returns) = _values(changed, len(wanted), model, rival_taus), rules.faults(changed)
         # A change can make the word before it a standard, so each site answers for that word's non-word too.
         zones = (sites - 2).clip(0)

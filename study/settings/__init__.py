@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 
 from study.errors import InputError, option
 from study.formats.files import code_page
 from study.formats.yaml_files import Section, read_yaml
 from study.settings.analysis import AnalysisSettings, TableSettings
+from study.settings.conditions import Conditions
 from study.settings.design import DesignSettings, StimuliSettings
 from study.settings.model import ModelSettings
 from study.settings.preprocessing import PreprocessingSettings
@@ -33,6 +34,10 @@ class Settings(Section):
     stimuli: StimuliSettings = StimuliSettings()
     design: DesignSettings = DesignSettings()
     timing: TimingSettings = TimingSettings()
+    conditions: Conditions = {}
+    """Named conditions, which share the blocks, repetitions and catch trials equally. Each can have its own
+    `stimuli` (`words`, `nonwords`), `design` (`run_lengths`, `max_return_rate`), `timing` (`word`, `isi`) and
+    `visual_noise` (0 to 1). An example: {usual: {}, fast: {timing: {word: 0.4}}}."""
     display: DisplaySettings = DisplaySettings()
     response: ResponseSettings = ResponseSettings()
     lsl: LslSettings = LslSettings()
@@ -43,6 +48,24 @@ class Settings(Section):
     analysis: AnalysisSettings = AnalysisSettings()
     tables: TableSettings = TableSettings()
     simulation: SimulationSettings = SimulationSettings()
+
+    @field_validator("conditions", mode="before")
+    @classmethod
+    def _empty_is_none(cls, conditions: object) -> object:
+        return {} if conditions is None else conditions
+
+    def replaced(self, section: str, **values: object) -> "Settings":
+        """Return these settings with some values of one section replaced. The values are not checked."""
+        return self.model_copy(update={section: getattr(self, section).model_copy(update=values)})
+
+    def by_condition(self) -> dict[str, "Settings"]:
+        """Return the settings that hold in each condition. A study without conditions has one, with an empty name."""
+        each = {}
+        for name, condition in self.conditions.items():
+            each[name] = self
+            for section in ("stimuli", "design", "timing"):
+                each[name] = each[name].replaced(section, **getattr(condition, section).model_dump())
+        return each or {"": self}
 
 
 def load_settings(study: str | Path) -> Settings:
@@ -91,3 +114,10 @@ def with_options(settings: Settings, section: str, **options: object) -> Setting
         subject = option(str(first["loc"][0])) if first["loc"] else "An option"
         reason = first["msg"].replace("Input", "it").removeprefix("Value error, ").removesuffix(".")
         raise InputError(f"{subject} cannot be {first['input']!r}: {reason}.") from None
+
+
+def with_effect(settings: Settings, *, slope: float | None, tau: float | None) -> Settings:
+    """Return the settings with a command's planted slope and tau, which hold in every condition and group."""
+    given = {name: None for name, value in [("slope", slope), ("tau", tau)] if value is not None}
+    levels = {name: level.model_copy(update=given) for name, level in settings.simulation.levels.items()}
+    return with_options(settings.replaced("simulation", levels=levels), "simulation", slope=slope, tau=tau)

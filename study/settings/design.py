@@ -10,6 +10,7 @@ from study.settings.types import AnyCase, FilePath, InOrder, LanguageCode
 WordColumn = Literal["word", "category", "frequency", "coltheart", "levenshtein"]
 Column = Literal[WordColumn, "nonword", "lexicon_word", "lexicon_frequency", "vectors_word"]
 Goal = Literal["tau", "models", "measures"]
+RunLengths = Annotated[tuple[Annotated[int, Field(ge=1, le=500)], ...], Field(min_length=1, max_length=100)]
 RETURN_RATES = {None: 0.25, "tau": 0.5, "models": 0.5, "measures": 0.5}
 
 
@@ -35,14 +36,14 @@ class StimuliSettings(Section):
 class DesignSettings(Section):
     """The roving stream: runs of nouns from one category, with non-words among them."""
 
-    run_lengths: tuple[Annotated[int, Field(ge=1, le=500)], ...] = Field(
-        default=(4, 5, 6, 7, 8), min_length=1, max_length=100
-    )
+    run_lengths: RunLengths = (4, 5, 6, 7, 8)
     """How many nouns a run may have. Each length is used equally often."""
     repetitions: PositiveInt = 30
     """How often each noun is shown."""
     blocks: PositiveInt = 12
     """The number of blocks, with a break after each."""
+    blocks_in_a_row: PositiveInt = 1
+    """With `conditions`, how many blocks of one condition come together."""
     catch_trials: NonNegativeInt = 200
     """The number of non-words, to which the participant presses a key."""
     catch_gap: Annotated[tuple[PositiveInt, PositiveInt], InOrder] = (8, 24)

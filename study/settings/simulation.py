@@ -1,11 +1,30 @@
 """Settings for simulated participants."""
 
+from typing import NamedTuple
+
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from study.formats.yaml_files import Section
+from study.settings.conditions import Overrides
 from study.settings.types import FilePath
 
 PAPER_SLOPE_SD = 0.44
+
+
+class LevelSettings(Overrides):
+    """The effect in one condition or group."""
+
+    slope: float | None = None
+    tau: PositiveFloat | None = None
+    shift: float | None = None
+
+
+class Level(NamedTuple):
+    """The effect that is in force in one condition or group."""
+
+    slope: float
+    tau: float
+    shift: float
 
 
 class SimulationSettings(Section):
@@ -17,9 +36,15 @@ class SimulationSettings(Section):
     """How much the effect differs between participants, in µV. Left empty, it is 0.44, the most that the paper's
     data suggest, or 0 if `slope` is 0."""
     measure: str = "bayesian_surprise"
-    """The regressor that the planted effect follows."""
+    """What the planted effect follows: a learner's measure, or a numeric column of the plan. For a column, `slope`
+    is in µV for each of its units."""
     tau: PositiveFloat | None = None
     """The simulated participant's memory. Left empty, it is `model.tau`."""
+    by: str = "condition"
+    """The column whose values `levels` names: one of the plan, or one of participants.tsv such as `group`."""
+    levels: dict[str, LevelSettings] = {}
+    """A `slope` or `tau` of its own for a condition or group, or a `shift` in µV of its mean amplitude. An example:
+    {fast: {tau: 1.5}, slow: {tau: 8, slope: -1}}."""
     noise: NonNegativeFloat = 10.89
     """How much the amplitude differs between trials, as its standard deviation in µV."""
     background: FilePath | None = None
@@ -54,4 +79,10 @@ class SimulationSettings(Section):
     @property
     def slope_spread(self) -> float:
         """The standard deviation of the participants' slopes that is in force."""
-        return PAPER_SLOPE_SD * (self.slope != 0) if self.slope_sd is None else self.slope_sd
+        has_effect = self.slope != 0 or any(level.slope for level in self.levels.values())
+        return PAPER_SLOPE_SD * has_effect if self.slope_sd is None else self.slope_sd
+
+    def level(self, name: str, model_tau: float) -> Level:
+        """Return the effect in a condition or group. One that `levels` does not name has the section's own."""
+        own = self.levels.get(name, LevelSettings())
+        return Level(self.slope if own.slope is None else own.slope, own.tau or self.tau or model_tau, own.shift or 0.0)

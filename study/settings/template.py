@@ -31,6 +31,8 @@ def reference_text() -> str:
             for name, value in section.model_dump(mode="json").items():
                 meaning = " ".join(str(type(section).model_fields[name].description).split())
                 lines.append(f"| `{name}` | `{_inline(value)}` | {meaning} |")
+        elif isinstance(section, dict):
+            lines += ["", f"## {title}", "", " ".join(str(Settings.model_fields[title].description).split())]
     return "\n".join(lines) + "\n"
 
 
@@ -40,6 +42,9 @@ def _config_lines(section: Section, indent: str) -> Iterator[str]:
         if isinstance(value, Section):
             yield from ["", *_comment(value.__doc__, indent), f"{indent}{name}:"]
             yield from _config_lines(value, indent + "  ")
+        elif isinstance(value, dict) and not indent:
+            yield from ["", *_comment(type(section).model_fields[name].description, indent), f"{name}:"]
+            yield from (f"  {_inline({key: entry})[1:-1]}" for key, entry in plain[name].items())
         else:
             yield from _comment(type(section).model_fields[name].description, indent)
             yield f"{indent}{name}: {_inline(plain[name])}"

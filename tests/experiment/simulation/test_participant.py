@@ -9,6 +9,7 @@ import pytest
 
 from experiment.simulation.participant import SimulatedParticipant
 from stimuli.planning import plan_from_lists
+from study.errors import InputError
 from study.settings import Settings
 from tests.stimuli.studies import numbered_lists
 
@@ -59,3 +60,27 @@ def test_slopes_and_blocks_differ_by_default_as_in_the_papers_data(plan):
     assert (np.mean(slopes), np.std(slopes)) == pytest.approx((-10, 0.44), abs=0.12)
     blocks = [amplitudes(plan, seed, without=["block_sd"]).groupby(plan.block).mean() for seed in range(30)]
     assert math.sqrt(np.var(blocks, axis=1, ddof=1).mean()) == pytest.approx(1.3, rel=0.2)
+
+
+def test_each_condition_gets_its_own_tau_slope_and_shift(plan):
+    plan = plan.assign(condition=np.where(plan.block % 2, "a", "b"))
+    planted = amplitudes(
+        plan, slope=-2, slope_sd=0, levels={"a": {"tau": 1.5}, "b": {"tau": 8, "slope": 4, "shift": 1}}
+    )
+    a, b = amplitudes(plan, slope=-2, slope_sd=0, tau=1.5), amplitudes(plan, slope=4, slope_sd=0, tau=8)
+    assert np.allclose(planted, a.where(plan.condition == "a", b + (plan.kind == "word")))
+    with pytest.raises(InputError, match='names "c", which is no condition'):
+        amplitudes(plan, levels={"c": {"tau": 2}})
+
+
+def test_sentences_get_an_effect_of_a_column_in_its_own_units_and_mostly_right_answers(plan):
+    words = plan[plan.kind == "word"].reset_index(drop=True)
+    cloze = np.where(words.index % 2, words.index / 500, np.nan)
+    sentences = words.assign(category="", sentence=words.index // 2, cloze=cloze)
+    assert np.allclose(amplitudes(sentences, measure="cloze", slope=4, slope_sd=0), 4 * np.nan_to_num(cloze))
+    asked = sentences.assign(
+        question=pd.Series("Was it?", words.index[1::2]), answer=pd.Series("no", words.index[1::2])
+    )
+    answers = SimulatedParticipant(Path(), Settings(simulation={"measure": "cloze"}), asked, [], 1).answers
+    assert set(answers[::2]) == {""}
+    assert 0.8 < answers[1::2].count("no") / 120 < 1

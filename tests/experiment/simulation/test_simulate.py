@@ -103,3 +103,13 @@ def test_recording_too_large_for_memory_is_refused_before_it_is_made(tmp_path):
     with pytest.raises(InputError, match="add `format='xdf'`"):
         simulate(tmp_path)
     assert not list_sessions(tmp_path)
+
+
+def test_groups_are_entered_in_participants_tsv_and_get_their_own_effect(tmp_path):
+    study = study_with(tmp_path, QUIET + ", by: group, levels: {young: {slope: -6, tau: 1.5}, old: {slope: 3, tau: 8}}")
+    young, old = simulate(study, subjects=2)
+    assert (study / "participants.tsv").read_text(encoding="utf-8-sig").split()[1:] == [
+        *("group", "sub-sim01", "young", "sub-sim02", "old")
+    ]
+    for session, tau, slope in [(young, 1.5, -6), (old, 8, 3)]:
+        assert regress(study, session, "fif", tau)[0].slope == pytest.approx(slope, abs=0.1)
