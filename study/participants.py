@@ -97,6 +97,15 @@ def read_participants(study: str | Path, *, language: str | None = None) -> Part
     return Participants(path, frame.set_axis(pd.Index(_ids(table, key), dtype="str")))
 
 
+def participant_fields(study: str | Path, *, language: str | None = None) -> list[str]:
+    """Return the study's own columns, also where the file has only its header so far."""
+    path = Path(study, PARTICIPANTS_NAME)
+    if participant_table(path, language) is not None:
+        return read_participants(study, language=language).columns
+    _, rows, header = _rows(path, language)
+    return [name.strip() for name in rows[header] if fold_name(name) not in ("", *ID_COLUMNS, EXCLUDE)]
+
+
 def participant_table(path: Path, language: str | None = None) -> Table | None:
     """Return the cells of a participants.tsv, or None if it is absent or lists nobody."""
     if not path.exists():

@@ -41,6 +41,7 @@ ROUTES: list[tuple[str, str, Handler]] = [
     ("GET", SESSION + "/watch", running.watch_page),
     ("POST", SESSION + "/note", running.save_note),
     ("GET", SESSION + "/summary", running.summary_page),
+    ("POST", SESSION + "/exclude", running.exclude),
     ("POST", SESSION + "/attach", uploads.attach),
     ("GET", "/state.json", running.live_state),
     ("POST", "/end", running.end),

@@ -12,7 +12,7 @@ from experiment.processes.activity import Activity, current_activity
 from n400lab.console.worker import Worker
 from study.errors import InputError
 from study.formats.pages import render_page
-from study.participants import Participants, read_participants
+from study.participants import Participants, participant_fields, read_participants
 from study.sessions import MODES, Mode, Session, find_session, subject_label
 from study.settings import CONFIG_NAME, load_settings
 
@@ -90,6 +90,14 @@ class Console:
 
     def people(self) -> Participants:
         return read_participants(self.study, language=self.language())
+
+    def fields(self) -> list[str]:
+        return participant_fields(self.study, language=self.language())
+
+    def plans(self) -> list[str]:
+        """Return the plan files that a session can be given in the place of a new plan."""
+        paths = [*self.study.glob("plan*.[ct]sv"), *self.study.glob("plans/*.[ct]sv")]
+        return sorted(path.relative_to(self.study).as_posix() for path in paths)
 
     def start_work(self, task: str, **arguments: Any) -> None:
         """Start a report or an import, unless that would take the processor from a session."""

@@ -102,11 +102,13 @@ def cells_of(people: Participants, subjects: Iterable[str]) -> dict[str, dict[st
 
 
 def _recording(session: Session) -> Literal["saved", "missing", "none"]:
-    if sources := all_sources(session):
-        return "saved" if all(source.path.is_file() for source in sources) else "missing"
-    # We wrote this copy of the settings ourselves, and parsing hundreds of them would take seconds.
-    without_eeg = re.search(rb"^  source: none\b", (session.folder / CONFIG_NAME).read_bytes(), re.MULTILINE)
-    return "none" if without_eeg else "missing"
+    with suppress(InputError, OSError):  # the analysis names a damaged file
+        if sources := all_sources(session):
+            return "saved" if all(source.path.is_file() for source in sources) else "missing"
+        # We wrote this copy of the settings ourselves, and parsing hundreds of them would take seconds.
+        if re.search(rb"^  source: none\b", (session.folder / CONFIG_NAME).read_bytes(), re.MULTILINE):
+            return "none"
+    return "missing"
 
 
 def _kept_by_analysis(results: Path, session: Session) -> tuple[int, int] | None:

@@ -26,9 +26,10 @@ def participant_page(console: Console, request: Request, form: Form, message: st
     shown_for = form.get("shown_for", subject)
     stored, everyone = cells_of(people, [shown_for])[shown_for], cells_of(people, people.frame.index).values()
     fields = []
-    for name in people.columns:
+    for name in console.fields():
         known = sorted({cells[name] for cells in everyone} - {""})
-        fields.append((name, form.get(f"field:{name}", stored[name]), known if len(known) <= MOST_SUGGESTIONS else []))
+        value = form.get(f"field:{name}", stored.get(name, ""))
+        fields.append((name, value, known if len(known) <= MOST_SUGGESTIONS else []))
     return console.page(
         request,
         "participant.html",
@@ -60,8 +61,8 @@ def save_participant(console: Console, request: Request, form: Form) -> Response
             fresh = {name: form[name] for name in Visit._fields if name in form}
             message = f"The fields were another person's. They now show {visit.subject}'s: check them, and go on."
             return participant_page(console, request, fresh, message)
-        typed = {name: form.get(f"field:{name}", stored[name]).strip() for name in people.columns}
-        if changed := {name: value for name, value in typed.items() if value != stored[name]}:
+        typed = {name: form[f"field:{name}"].strip() for name in console.fields() if f"field:{name}" in form}
+        if changed := {name: value for name, value in typed.items() if value != stored.get(name, "")}:
             update_participants(console.study, {visit.subject: changed}, language=console.language())
     except InputError as error:
         return participant_page(console, request, form, str(error))
@@ -98,7 +99,7 @@ def check_page(console: Console, request: Request, form: Form) -> Response:
         return go_to(visit.url("summary"))
     own = visit.is_of(activity, "check") or (visit.is_of(activity, "run") and activity and activity.state == "failed")
     values = {"activity": activity if own else None, "exists": bool(session), "settings": load_settings(console.study)}
-    return console.page(request, "check.html", str(visit), visit=visit, step="check", **values)
+    return console.page(request, "check.html", str(visit), visit=visit, step="check", plans=console.plans(), **values)
 
 
 def check(console: Console, request: Request, form: Form) -> Response:

@@ -11,7 +11,10 @@ from experiment.processes.detached import start_session
 from experiment.summary import stored_summary, summarise
 from n400lab.console.console import Console, Form, Visit, go_to
 from n400lab.console.overview import LogEnd, log_end, standing_of
+from study.errors import InputError
 from study.notes import add_note, read_notes
+from study.participants import EXCLUDE, update_participants
+from study.sessions import Session
 
 
 def start(console: Console, request: Request, form: Form, *, resume: bool) -> Response:
@@ -21,10 +24,17 @@ def start(console: Console, request: Request, form: Form, *, resume: bool) -> Re
         if not visit.is_of(console.under_way(), "run"):
             if bool(console.find(visit)) != resume:
                 return go_to(visit.url("check" if resume else "summary"))
+            if (plan := form.get("plan")) and plan not in console.plans():
+                raise InputError(f'The study has no plan "{plan}". Go back, load the page again, and choose another.')
             console.make_way()
-            simulate, pilot = visit.mode == "simulated", visit.mode == "pilot"
             start_session(
-                console.study, visit.subject, session=visit.session, resume=resume, simulate=simulate, pilot=pilot
+                console.study,
+                visit.subject,
+                session=visit.session,
+                plan=console.study / plan if plan else None,
+                resume=resume,
+                simulate=visit.mode == "simulated",
+                pilot=visit.mode == "pilot",
             )
     return go_to(visit.url("watch"))
 
@@ -34,8 +44,8 @@ def watch_page(console: Console, request: Request, form: Form) -> Response:
     session = console.find(visit)
     if not visit.is_of(activity, "run"):
         return go_to(visit.url("summary" if session else "check"))
-    notes = read_notes(session) if session else []
-    return console.page(request, "watch.html", str(visit), visit=visit, step="watch", activity=activity, notes=notes)
+    values = {"activity": activity, **_notes(session)}
+    return console.page(request, "watch.html", str(visit), visit=visit, step="watch", **values)
 
 
 def live_state(console: Console, request: Request, form: Form) -> Response:
@@ -81,8 +91,26 @@ def summary_page(console: Console, request: Request, form: Form) -> Response:
         if summary is None and standing.state == "complete" and "response_key" in session.info.details:
             summary = summarise(session)  # the session was killed after its last trial
     attachable = standing.recording == "missing" or session.settings().recording.source == "external"
-    values = {"standing": standing, "summary": summary, "notes": read_notes(session), "attachable": attachable}
+    values = {"standing": standing, "summary": summary, "attachable": attachable, **_notes(session)}
     return console.page(request, "summary.html", str(visit), visit=visit, step="summary", **values)
+
+
+def exclude(console: Console, request: Request, form: Form) -> Response:
+    """Give up a participant who cannot finish. Their files stay."""
+    visit, reason = Visit.named(form), form.get("reason", "").strip()
+    if console.require(visit).info.mode != "real":
+        raise InputError("Only a real participant can be excluded. Pilots and rehearsals are kept apart already.")
+    reason = f"did not finish: {reason}" if reason else "did not finish"
+    update_participants(console.study, {visit.subject: {EXCLUDE: reason}}, language=console.language())
+    return go_to("/")
+
+
+def _notes(session: Session | None) -> dict[str, Any]:
+    """Return the notes for a page. A damaged file must not keep the session out of sight."""
+    try:
+        return {"notes": read_notes(session) if session else [], "notes_problem": None}
+    except (InputError, OSError) as error:
+        return {"notes": [], "notes_problem": str(error)}
 
 
 def _ending(activity: Activity, end: LogEnd | None) -> str:

@@ -68,6 +68,7 @@ def study_page(console: Console, request: Request, form: Form) -> Response:
         rows=[(row, person(row), is_running(row)) for row in rows],
         counts=Counter((row.session.info.mode, "running" if is_running(row) else row.state) for row in rows),
         offers=[(row, _changed(row.session.log_path)) for row in offers[:MOST_OFFERS]],
+        newest=max(rows, key=lambda row: row.session.info.created, default=None),
         columns=columns,
         has_lists=any(row.list_name for row in rows),
         reports=[(kind, report, _changed(console.study / "results" / report.file)) for kind, report in REPORTS.items()],

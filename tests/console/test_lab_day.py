@@ -17,7 +17,7 @@ from tests.experiment import live
 from tests.experiment.keyboard import press
 from tests.experiment.mock_amplifier import CAP, Program, sending
 
-DESIGN = {"run_lengths": [2, 3, 4], "repetitions": 1, "blocks": 1, "catch_trials": 2, "practice_trials": 0}
+DESIGN = live.SMALL_DESIGN | {"blocks": 1, "practice_trials": 0}
 NOTE = '=1+1 <img src=x> "Möhre"'
 
 
@@ -51,7 +51,7 @@ def play_participant(study, display, screen):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs Chromium and Xvfb")
 def test_from_the_launcher_through_check_run_kill_and_resume_to_the_report(tmp_path, page, display, look):
     study, stream, loose = tmp_path / "a study's folder", f"mock-{tmp_path.stat().st_ino}", {"Oz", "M2"}
-    live.make_study(study, design=DESIGN, timing={"word": 0.1, "isi": [0.05, 0.1]}, recording={"stream": stream})
+    live.make_study(study, 50, design=DESIGN, timing={"word": 0.1, "isi": [0.05, 0.1]}, recording={"stream": stream})
     (study / "participants.tsv").write_text("participant_id\tgroup\tage\n")
     launcher = (next(study.glob("Open n400lab.*")), "--no-browser")
     errors = []
@@ -85,6 +85,7 @@ def test_from_the_launcher_through_check_run_kill_and_resume_to_the_report(tmp_p
                 use(page, "Check again")
                 page.wait_for_selector("text=Everything is ready")
                 look("check")
+                page.get_by_label("Trials").select_option("plan.tsv")
                 page.get_by_text("Start the session").dblclick()
                 page.wait_for_selector("#status:has-text('reading the instructions')")
                 first = current_activity(study)
@@ -138,7 +139,7 @@ def test_from_the_launcher_through_check_run_kill_and_resume_to_the_report(tmp_p
 
     (session,) = list_sessions(study)
     live.assert_each_trial_is_accounted_for(session)
-    assert len(logged(study, "start")) == 2
+    assert (len(session.plan()), len(logged(study, "start"))) == (50, 2)
     with (study / "results" / "trials.tsv").open(encoding="utf-8") as file:
         rejected = [trial["rejected"] for trial in csv.DictReader(file, delimiter="\t")]
     assert row[:2] + row[3:7] == ["01", "1", "control", "", "complete", "saved"]

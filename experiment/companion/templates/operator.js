@@ -2,7 +2,7 @@
 const byId = id => document.getElementById(id);
 const BLUE = "var(--blue)", ORANGE = "var(--orange)", AXIS = "var(--axis)", MAX_BELIEFS = 10;
 const SCREENS = {
-  starting: "starting", instructions: "reading the instructions", resumed: "about to go on", trials: "running",
+  starting: "starting", instructions: "reading the instructions", resumed: "about to go on", trials: "running", question: "running",
   break: "on a break", paused: "paused", not_recording: "paused: no usable EEG", waiting: "stopping", finished: "finishing",
   confirm_recording: "waiting for you to confirm the recording", confirm_quit: "asking whether to quit",
 };
@@ -135,6 +135,9 @@ function show(state) {
   put("left", `${Math.ceil(p.minutes_left)} min`);
   put("hits", `${p.hits} of ${p.nonwords}`);
   put("false-alarms", `${p.false_alarms} of ${p.words}`);
+  put("answers", `${p.correct} of ${p.questions}`);
+  byId("answers").parentNode.hidden = !p.questions;
+  for (const id of ["hits", "false-alarms"]) byId(id).parentNode.hidden = Boolean(p.questions && !p.nonwords);
   put("late", p.late_frames);
   drawBeliefs(state.beliefs);
   drawTrace(state.trace);
