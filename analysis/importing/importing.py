@@ -1,6 +1,5 @@
 """`import`: attach recordings to a session, or make a session from someone else's."""
 
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,33 +14,32 @@ from analysis.importing.attachments import (
     Attachment,
     Source,
     fingerprinted,
-    parts_of,
-    pointing_to,
     read_attachments,
     write_attachments,
 )
-from analysis.importing.new_session import Draft, Log, make_draft
+from analysis.importing.new_session import epochs_draft, make_draft
 from analysis.importing.owners import Owners
+from analysis.importing.storing import Request, store_session, stored_entry, to_replace
 from analysis.preprocessing.channels import assign_roles
 from analysis.readers.opening import open_recording
 from analysis.readers.recording import Recording
+from analysis.sources.epochs.eeg import end_to_end
+from analysis.sources.epochs.files import holds_epochs, open_epochs
+from analysis.sources.epochs.stored import EPOCH
+from analysis.sources.epochs.trials import read_epoch_trials
 from study.errors import InputError, first_few, option, spelled
-from study.formats.files import replacing
 from study.formats.tables import TableSource
-from study.log import append_records
 from study.reporting import progress
 from study.sessions import (
     INFO_NAME,
     MODES,
     Mode,
     Session,
-    create_session,
     find_session,
+    list_sessions,
     open_session,
-    require_new,
+    plain_id,
     require_one_spelling,
-    set_aside,
-    subject_label,
 )
 from study.settings import Settings, load_settings
 from study.setups import setup_of, setup_values, store_setup
@@ -71,18 +69,6 @@ class Imported:
         )
 
 
-@dataclass(frozen=True)
-class _Request:
-    study: Path
-    settings: Settings
-    log: Log | None
-    columns: Mapping[str, str]
-    mode: Mode | None
-    copy: bool
-    choices: Choices
-    owners: Owners
-
-
 def import_recordings(
     study: str | Path,
     recordings: Sequence[str | Path] | str | Path,
@@ -97,7 +83,7 @@ def import_recordings(
     paused: bool = False,
     replace: bool = False,
 ) -> list[Imported]:
-    """Attach one session's recordings, given in order, or import a BIDS folder.
+    """Attach one session's recordings, given in order, or import a file of epochs or a BIDS folder.
 
     If the subject has no such session, one is made from `log` (ours, or a table with `columns` mapped onto our
     names), from BIDS events or from the triggers in recording.categories. The files stay where they are unless
@@ -112,7 +98,7 @@ def import_recordings(
         raise InputError(f'{option("mode")} "{mode}" is unknown. Use one of: {", ".join(MODES)}.')
     study, table = Path(study), Path(log) if isinstance(log, str) else log
     choices = Choices((triggers,) if isinstance(triggers, str) else tuple(triggers), paused, replace)
-    request = _Request(study, load_settings(study), table, columns or {}, mode, copy, choices, Owners(study))
+    request = Request(study, load_settings(study), table, columns or {}, mode, copy, choices, Owners(study))
     with mne.use_log_level("error"):
         if len(paths) == 1 and paths[0].is_dir():
             found = find_bids_sessions(paths[0], subject, session)
@@ -126,9 +112,16 @@ def import_recordings(
         return [_import(request, subject, 1 if session is None else session, paths)]
 
 
-def _import(request: _Request, subject: str, number: int, paths: list[Path]) -> Imported:
+def _import(request: Request, subject: str, number: int, paths: list[Path]) -> Imported:
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("A recording is named twice. Name each once, in the order of recording.")
+    if epoched := next(filter(holds_epochs, paths), None):
+        if len(paths) > 1:
+            raise InputError(
+                f"{epoched} holds epochs, and a session is made from one such file alone. Join a session's epochs "
+                f"first, as with mne.concatenate_epochs, or import each file with its own {option('session')}."
+            )
+        return _import_epochs(request, subject, number, epoched)
     sessions = {mode: find_session(request.study, subject, number, mode) for mode in MODES}
     try:
         recordings = [open_recording(path, request.settings.recording) for path in paths]
@@ -155,7 +148,40 @@ def _import(request: _Request, subject: str, number: int, paths: list[Path]) -> 
     return _create(request, subject, number, recordings, stated)
 
 
-def _is_attaching(request: _Request, session: Session) -> bool:
+def _import_epochs(request: Request, subject: str, number: int, path: Path) -> Imported:
+    settings, stored = request.settings, open_epochs(path)
+    mode = _agreed(request.mode, stored.mode, path)
+    recording = end_to_end(stored, stored.load(), settings.recording)
+    entry = fingerprinted(Attachment(path="", clock="epochs"), path, recording)
+    source, session, notes = Source(path, entry, 0), find_session(request.study, subject, number, mode), list[str]()
+    is_known = session is not None and [old.digest for old in read_attachments(session)] == [entry.digest]
+    if session and is_known and request.log is None and not (request.columns or request.choices.replace):
+        write_attachments(session, [stored_entry(session, source, request.copy)])  # it may have moved
+    else:
+        earlier = to_replace(request, subject, number, mode)
+        trials = read_epoch_trials(path, settings, request.columns, request.log)
+        notes = [*trials.notes, *_other_name(request, trials.subject, subject, mode, path)]
+        draft = epochs_draft(trials.shown, settings, path)
+        session, told = store_session(request, (subject, number, mode), draft, [source], earlier)
+        notes = [*map(spelled, notes), *told]
+    held = session.events()[EPOCH]
+    taken = [f"{path.name}: its epochs are taken as they are, and are not preprocessed again."]
+    return Imported(session, len(held), int(held.count()), {path: int(held.count())}, notes, taken)
+
+
+def _other_name(request: Request, stated: str, subject: str, mode: Mode, path: Path) -> list[str]:
+    """Return a note if epochs call their subject by another name. Refuse them if it is that of someone in the study."""
+    if not stated or plain_id(stated) == plain_id(subject):
+        return []
+    if any(plain_id(other.info.subject) == plain_id(stated) for other in list_sessions(request.study, mode)):
+        raise InputError(
+            f'{path} holds the epochs of subject "{stated}", who is in this study already, and nothing was changed. '
+            f'Check {option("subject")}. If they really are of "{subject}", correct their column "subject".'
+        )
+    return [f'The epochs call their subject "{stated}". They are imported as "{subject}".']
+
+
+def _is_attaching(request: Request, session: Session) -> bool:
     """Say whether the recordings go to a session as it is, or its trials are to come from them or from a new log."""
     if request.log is not None:
         return isinstance(request.log, Path) and request.log.resolve().parent == session.folder.resolve()
@@ -178,12 +204,12 @@ def _agreed(asked: Mode | None, stated: Mode | None, path: Path) -> Mode:
     return asked or stated or "real"
 
 
-def _create(request: _Request, subject: str, number: int, recordings: list[Recording], stated: Mode | None) -> Imported:
+def _create(request: Request, subject: str, number: int, recordings: list[Recording], stated: Mode | None) -> Imported:
     settings, choices = request.settings, request.choices
     chosen = [with_sources(recording, choices.triggers) for recording in recordings]
     draft = make_draft(chosen, request.log, settings, request.columns)
     mode = _agreed(request.mode, stated or draft.mode, recordings[0].path)
-    earlier = _to_replace(request, subject, number, mode)
+    earlier = to_replace(request, subject, number, mode)
     found = []
     for place, recording in enumerate(recordings):
         entry = Attachment(path="", clock=draft.clock, triggers=choices.triggers)
@@ -191,62 +217,11 @@ def _create(request: _Request, subject: str, number: int, recordings: list[Recor
         one = Found(Source(recording.path, entry, place), recording, Alignment.none(0), settings.recording)
         found.append(aligned(draft.records, one, "", settings.recording.categories, paused=choices.paused))
     require_one_session(found)
-    session, notes = _new_session(request, (subject, number, mode), draft, [one.source for one in found], earlier)
+    session, notes = store_session(request, (subject, number, mode), draft, [one.source for one in found], earlier)
     return _outcome(request, session, found, notes, draft.taken)
 
 
-def _to_replace(request: _Request, subject: str, number: int, mode: Mode) -> Session | None:
-    """Return the imported session that a new one is to replace. Any other session in its way is an error."""
-    earlier = find_session(request.study, subject, number, mode)
-    if not earlier or "imported_from" not in earlier.info.details:
-        require_new(request.study, subject, number, mode)
-    elif not request.choices.replace:
-        raise InputError(
-            f"{earlier.folder} already holds a {mode} session, and nothing was changed. Use another "
-            f"{option('subject')} or {option('session')}, or add {option('replace', True)} to make it anew."
-        )
-    return earlier
-
-
-def _new_session(
-    request: _Request, whose: tuple[str, int, Mode], draft: Draft, sources: list[Source], earlier: Session | None
-) -> tuple[Session, list[str]]:
-    """Store a session, whole or not at all, and return it with any notes."""
-    subject, number, mode = whose
-    for source in sources:
-        request.owners.require_free(source.path, source.entry, subject_label(subject), number, mode)
-    aside, session = earlier and set_aside(request.study, earlier), None
-    try:
-        if earlier and aside:  # copies in its folder have moved with it
-            sources = [_moved(source, earlier.folder, aside) for source in sources]
-        session = create_session(
-            request.study,
-            *whose,
-            settings=draft.settings,
-            plan=draft.plan,
-            seed=None,
-            categories=draft.categories,
-            details=draft.details,
-        )
-        write_attachments(session, [_stored(session, source, request.copy) for source in sources])
-        append_records(session.log_path, draft.records)
-        session.write_events()
-    except BaseException:
-        if session:
-            shutil.rmtree(session.folder)  # it holds nothing but what this import has put there
-        if earlier and aside:
-            aside.rename(earlier.folder)
-        raise
-    request.owners.update(session)
-    return session, [f"The session that this replaces is kept in {aside}."] if aside else []
-
-
-def _moved(source: Source, old: Path, new: Path) -> Source:
-    path, old = source.path.resolve(), old.resolve()
-    return Source(new / path.relative_to(old), source.entry, source.number) if path.is_relative_to(old) else source
-
-
-def _attach(request: _Request, session: Session, files: Mapping[Path, Recording | None]) -> Imported:
+def _attach(request: Request, session: Session, files: Mapping[Path, Recording | None]) -> Imported:
     info, found = session.info, find_in_session(session, files, request.settings, request.choices)
     for one in found:
         request.owners.require_free(one.source.path, one.source.entry, info.subject, info.session, info.mode)
@@ -255,7 +230,7 @@ def _attach(request: _Request, session: Session, files: Mapping[Path, Recording 
     entries |= {source.number: source.entry.model_copy(update={"detached": True}) for source in displaced}
     for one in found:
         if one.source.number is not None:
-            entries[one.source.number] = _stored(session, one.source, request.copy)
+            entries[one.source.number] = stored_entry(session, one.source, request.copy)
         if setup_values(one.setup) != setup_values(setup_of(session, one.source.name)):
             store_setup(session, one.source.name, one.setup)
     write_attachments(session, list(entries.values()))
@@ -264,19 +239,8 @@ def _attach(request: _Request, session: Session, files: Mapping[Path, Recording 
     return _outcome(request, session, found, [spelled(f"{old.path} is replaced. {undo}") for old in displaced])
 
 
-def _stored(session: Session, source: Source, copy: bool) -> Attachment:
-    """Return a recording's entry, having copied its files, if asked, into a folder in which they keep their names."""
-    if not copy or session.folder.resolve() in source.path.resolve().parents:
-        return pointing_to(source.entry, source.path, session)
-    folder = session.new_recording_path("")
-    for part in progress(parts_of(source.path), f"Copying {source.path.name}"):
-        with replacing(folder / part.name) as draft:
-            shutil.copyfile(part, draft)
-    return pointing_to(source.entry, folder / source.path.name, session)
-
-
 def _outcome(
-    request: _Request, session: Session, found: list[Found], notes: list[str], taken: Sequence[str] = ()
+    request: Request, session: Session, found: list[Found], notes: list[str], taken: Sequence[str] = ()
 ) -> Imported:
     try:
         for first in [one.recording for one in found if one.recording.length][:1]:

@@ -65,6 +65,11 @@ def draft_of(sequence: pd.DataFrame, clock: Clock, settings: Settings, source: s
     return Draft(list(records_of(sequence)), plan_of(sequence), clock, settings, details)
 
 
+def epochs_draft(shown: pd.DataFrame, settings: Settings, path: Path) -> Draft:
+    """Return the draft of a session whose EEG is a file of epochs."""
+    return draft_of(_with_times(shown), "epochs", settings, path.name)
+
+
 def _is_on_the_recordings_clock(log: Path, recording: Recording, own_table: Path | None) -> bool:
     """Say whether a log is a BIDS events.tsv that belongs to this recording, or is all that there is to go by."""
     if own_table and log.resolve() == own_table.resolve():

@@ -64,9 +64,10 @@ def from_markers(recordings: Sequence[Recording]) -> pd.DataFrame:
 
 
 def plan_of(sequence: pd.DataFrame) -> pd.DataFrame:
-    """Return the nearest thing to a plan, which must have a text, a category and an interval in every row."""
+    """Return the nearest thing to a plan, which has a text and an interval in every row, and no unknown words."""
     own = Trials(sequence.drop(columns=RECORDING)).own_columns
-    plan = sequence.loc[(sequence.kind == "nonword") | (sequence.category != ""), [*PLAN_COLUMNS, *own]]
+    known = (sequence.kind == "nonword") | (sequence.category != "") | (sequence.category == "").all()
+    plan = sequence.loc[known, [*PLAN_COLUMNS, *own]]
     return plan.assign(
         trial=np.arange(1, len(plan) + 1),
         block=plan.block.cummax(),

@@ -17,7 +17,9 @@ def import_(
     study: Study,
     recordings: Annotated[
         list[Path],
-        typer.Argument(help="One session's BDF, EDF, vhdr, set, FIF or XDF files in order, or a BIDS folder."),
+        typer.Argument(
+            help="One session's BDF, EDF, vhdr, set, FIF or XDF files in order, a file of epochs, or a BIDS folder."
+        ),
     ],
     subject: Annotated[str | None, typer.Option(help="Whose they are. For a BIDS folder: all, if left out.")] = None,
     session: Annotated[int | None, typer.Option(help="The session's number. [default: 1]")] = None,

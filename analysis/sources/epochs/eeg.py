@@ -30,9 +30,9 @@ class EpochEeg:
     notes: tuple[str, ...]
 
 
-def eeg_of(stored: StoredEpochs, setup: RecordingSettings, listed_bad: Sequence[str] = ()) -> EpochEeg:
-    """Load the EEG channels, with their unit checked and the bad ones interpolated. Nothing else is changed."""
-    data, length = stored.load(), len(stored.times)
+def end_to_end(stored: StoredEpochs, data: Samples, setup: RecordingSettings) -> Recording:
+    """Return the loaded epochs as one recording, with the study's names for its channels and its unit checked."""
+    length = len(stored.times)
     rate, total = (length - 1) / np.ptp(stored.times), len(data) * length
 
     def read(start: int, stop: int) -> Samples:
@@ -43,7 +43,13 @@ def eeg_of(stored: StoredEpochs, setup: RecordingSettings, listed_bad: Sequence[
     as_stored = Recording(
         stored.path, rate, stored.channels, stored.is_eeg, read, gains, pieces, [], bad_channels=stored.bad_channels
     )
-    recording = with_setup(as_stored, setup)
+    return with_setup(as_stored, setup)
+
+
+def eeg_of(stored: StoredEpochs, setup: RecordingSettings, listed_bad: Sequence[str] = ()) -> EpochEeg:
+    """Load the EEG channels, with their unit checked and the bad ones interpolated. Nothing else is changed."""
+    data = stored.load()
+    recording = end_to_end(stored, data, setup)
     rows = np.flatnonzero(recording.is_eeg)
     roles = Roles(tuple(recording.channels[row] for row in rows), (), (), None)
     bad = listed_bad_channels(recording, roles, listed_bad)

@@ -33,10 +33,8 @@ class EpochTrials:
     held: int
     mode: Mode | None
     notes: list[str]
-
-    @property
-    def simulated(self) -> bool:
-        return self.mode == "simulated"
+    subject: str
+    """Whose epochs the metadata or the log say they are, or ""."""
 
 
 def read_epoch_trials(
@@ -72,7 +70,8 @@ def read_epoch_trials(
     shown = shown.assign(**{"item": trials.item} if "text" in trials else {})
     own = own_columns_of(table, READ_COLUMNS)
     own[EPOCH] = own[EPOCH].mask(trials.rejected)
-    return EpochTrials(as_sequence(shown.join(own)), int(own[EPOCH].count()), stored.mode, notes)
+    subject = str(trials.subject.iloc[0]) if "subject" in table else ""
+    return EpochTrials(as_sequence(shown.join(own)), int(own[EPOCH].count()), stored.mode, notes, subject)
 
 
 def trial_table(
