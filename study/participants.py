@@ -20,6 +20,7 @@ from study.trials import OUR_COLUMNS, refuse_clashes
 PARTICIPANTS_NAME = "participants.tsv"
 ID_COLUMNS = ("participant_id", "subject")
 EXCLUDE = "exclude"
+LIKE_EXCLUDE = ("excluded", "exclusion", "exclude?")
 NO_REASON = "no reason given"
 TICKS = FLAGS | dict.fromkeys(["x", "✓", "oui", "si", "sí", "vrai", "exclude", "excluded"], True)
 TICKS |= dict.fromkeys(["-", "–", "non", "faux", "nee", "include", "included", "keep", "ok"], False)
@@ -89,11 +90,10 @@ def read_participants(study: str | Path, *, language: str | None = None) -> Part
     own = table.cells.columns.drop([*ID_COLUMNS, EXCLUDE], errors="ignore")
     refuse_clashes(path, own, OUR_COLUMNS)
     for name in own:
-        if fold_name(name) in {"excluded", "exclusion", "exclude?"} and EXCLUDE not in table:
+        if fold_name(name) in LIKE_EXCLUDE and EXCLUDE not in table:
             raise InputError(f'{path}: its column "{name}" would exclude nobody. Name it "{EXCLUDE}".')
     reasons = table.text(EXCLUDE) if EXCLUDE in table else pd.Series("", table.cells.index, "str")
-    reasons = reasons.str.lower().map(TICKS).map({True: NO_REASON, False: ""}).fillna(reasons).astype("str")
-    frame = pd.DataFrame({EXCLUDE: reasons, **{name: _values(table, name) for name in own}})
+    frame = pd.DataFrame({EXCLUDE: reasons.map(_reason).astype("str"), **{name: _values(table, name) for name in own}})
     return Participants(path, frame.set_axis(pd.Index(_ids(table, key), dtype="str")))
 
 
@@ -118,14 +118,20 @@ def participant_table(path: Path, language: str | None = None) -> Table | None:
 
 
 def update_participants(
-    study: str | Path, people: Mapping[str, Mapping[str, object]], *, language: str | None = None
-) -> None:
+    study: str | Path,
+    people: Mapping[str, Mapping[str, object]],
+    *,
+    language: str | None = None,
+    overwrite: bool = True,
+) -> list[tuple[str, str]]:
     """Set some cells of some people, as in {"07": {"group": "control"}}. Missing rows and columns are added.
 
     Every other cell, the title rows and the separator stay as they were typed. None empties a cell.
+    Without `overwrite`, a cell that says something else stays too, and its subject and column are returned.
     """
     path = Path(study, PARTICIPANTS_NAME)
     refuse_clashes(path, (name for cells in people.values() for name in cells), [*OUR_COLUMNS, *ID_COLUMNS])
+    kept = []
     with FileLock(path.with_name(f".{PARTICIPANTS_NAME}.lock")):
         table = participant_table(path, language)
         separator, rows, top = _rows(path, language)
@@ -137,7 +143,8 @@ def update_participants(
             row = rows[-1] if name is None else rows[places[name]]
             label = f"sub-{_bare(subject)}" if key == "participant_id" else _bare(subject)
             for column, value in {**({key: label} if name is None else {}), **people[subject]}.items():
-                _set_cell(rows[top], row, column, value)
+                if not _set_cell(rows[top], row, column, value, overwrite=overwrite):
+                    kept.append((subject, column))
         text = io.StringIO()
         padded = (row + [""] * (len(rows[top]) - len(row)) * (place > top) for place, row in enumerate(rows))
         csv.writer(text, delimiter=separator, lineterminator="\n").writerows(padded)
@@ -146,6 +153,7 @@ def update_participants(
                 draft.write_bytes(text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig"))
         except PermissionError:
             raise InputError(f"{path} cannot be written. If it is open in a spreadsheet, close it there.") from None
+    return kept
 
 
 def _rows(path: Path, language: str | None) -> tuple[str, list[list[str]], int]:
@@ -217,7 +225,8 @@ def _listed_as(subjects: list[str], listed: list[str], path: Path) -> list[str |
     return found
 
 
-def _set_cell(header: list[str], row: list[str], column: str, value: object) -> None:
+def _set_cell(header: list[str], row: list[str], column: str, value: object, *, overwrite: bool) -> bool:
+    """Set a cell, and say whether it now has this value."""
     if not column.strip():
         raise InputError(f"A column of {PARTICIPANTS_NAME} cannot have an empty name. Give it one.")
     if fold_name(as_cell(column.strip())) not in map(fold_name, header):
@@ -225,4 +234,19 @@ def _set_cell(header: list[str], row: list[str], column: str, value: object) -> 
     place = [*map(fold_name, header)].index(fold_name(as_cell(column.strip())))
     row += [""] * (place + 1 - len(row))
     text = "" if value is None else " ".join(str(value).split())
-    row[place] = "" if text.lower() in MISSING_VALUES and not isinstance(value, str) else as_cell(text)
+    text = "" if text.lower() in MISSING_VALUES and not isinstance(value, str) else as_cell(text)
+    if overwrite or row[place].strip().lower() in MISSING_VALUES:
+        row[place] = text
+    return _as_meant(row[place], column) == _as_meant(text, column)
+
+
+def _as_meant(cell: str, column: str) -> object:
+    """Return a cell without what an export changes: the spelling of a number or of a tick."""
+    try:
+        return float(cell.replace(",", ".")) if column != EXCLUDE else _reason(cell.strip())
+    except ValueError:
+        return cell.strip()
+
+
+def _reason(cell: str) -> str:
+    return {True: NO_REASON, False: "", None: cell}[TICKS.get(cell.lower())]

@@ -34,6 +34,9 @@ class Origin(BaseModel, frozen=True):
     categories: list[str]
     channel_names: dict[str, str]
     has_responses: bool
+    online_reference: str | None = None
+    added_columns: list[str] = []
+    """The columns of events.tsv that the export computed, and that are not the study's own."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,9 @@ def artefact_names(table: Table) -> pd.Series:
 
 def with_sidecar_facts(entry: Attachment, recording: Path) -> Attachment:
     """Return an entry with the artefacts in events.tsv, and the channels that channels.tsv calls bad or not EEG."""
-    if (path := sidecar(recording, "events.tsv")) and "\n" in read_text(path).strip():
+    path = sidecar(recording, "events.tsv")
+    header, _, rows = read_text(path).strip().partition("\n") if path else ("", "", "")
+    if path and rows and "category" not in header.split("\t"):
         table = read_table(path, required=["onset"], optional=["duration", "category", *EVENT_NAMES])
         names, onsets = artefact_names(table), table.numbers("onset")
         seconds = np.nan_to_num(table.numbers("duration")) if "duration" in table else np.zeros(len(names))
@@ -153,6 +158,11 @@ def _numbered(subject: str | None, label: str, own: dict[str, list[Path]], asked
     if not chosen:
         raise InputError(f"sub-{label} has no session {asked}. It has: {', '.join(map(str, numbers))}.")
     return chosen
+
+
+def label_of(recording: Path) -> str:
+    """Return the subject's label in a recording's BIDS name."""
+    return bids_label(_entity(recording, "sub"))
 
 
 def _entity(path: Path, key: str) -> str:

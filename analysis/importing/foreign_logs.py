@@ -14,8 +14,9 @@ from analysis.importing.psychopy_logs import continuations, start_columns, stimu
 from analysis.importing.sequences import as_sequence
 from analysis.readers.triggers import trigger_label
 from study.arrays import Floats
-from study.errors import InputError, did_you_mean, option
+from study.errors import InputError, did_you_mean, first_few, option
 from study.formats.tables import Table, TableSource, read_table
+from study.settings import Settings
 from study.trials import PRACTICE_BLOCK, SESSION, own_columns_of, refuse_clashes, written_by_us
 
 # Our name for a column, then the other names that it is known by.
@@ -27,6 +28,7 @@ COLUMNS = {
     **{name: (name,) for name in ("sample", "trial", "block", "kind", "run", "position", "isi", "duration")},
     **{name: (name,) for name in ("response_time", "interrupted", "trial_type")},
 }
+NO_CATEGORIES = "none"
 LENIENT = ("trial", "run", "position", "code")
 NOT_A_CATEGORY = re.compile(r"stimulus|response|button|fixation|feedback|boundary|start|^bad|^rt$", re.IGNORECASE)
 LONGEST_USUAL_INTERVAL = 60
@@ -43,24 +45,29 @@ class Reading:
     """The count of rows that have a category and are no stimuli."""
 
 
-def read_foreign_log(
-    log: TableSource, categories: Mapping[str, str], columns: Mapping[str, str], *, rate: float
-) -> pd.DataFrame:
-    """Return a log's stimuli by its likeliest reading. A missing time is NaN; `rate` turns samples into seconds."""
-    return next(log_readings(log, categories, columns, rate=rate)).sequence
+def log_readings(log: TableSource, settings: Settings, columns: Mapping[str, str], *, rate: float) -> Iterator[Reading]:
+    """Yield a reading for each column that could be the onsets and each that could be the codes, likeliest first.
 
-
-def log_readings(
-    log: TableSource, categories: Mapping[str, str], columns: Mapping[str, str], *, rate: float
-) -> Iterator[Reading]:
-    """Yield a reading for each column that could be the onsets and each that could be the codes, likeliest first."""
+    A missing time is NaN. `rate` turns samples into seconds.
+    """
     for name in columns:
         if name not in COLUMNS:
             raise InputError(f'A log has no column "{name}".{did_you_mean(name, COLUMNS)} Use: {", ".join(COLUMNS)}.')
-    table = read_table(log, optional=[name for names in COLUMNS.values() for name in names], columns=columns)
+    wants_none = columns.get("category", "").casefold() == NO_CATEGORIES
+    columns = {ours: theirs for ours, theirs in columns.items() if ours != "category" or not wants_none}
+    known = [*itertools.chain(*COLUMNS.values()), "sentence"]
+    table = read_table(log, optional=known, columns=columns, language=settings.stimuli.language)
     table = replace(table, cells=table.cells[artefact_names(table) == ""])
     found = {ours: name for ours, names in COLUMNS.items() for name in reversed(names) if name in table}
-    category, found["category"] = _categories(table, categories, columns)
+    category = pd.Series("", table.cells.index, "str")
+    if named := None if wants_none else _categories(table, settings.recording.categories, columns):
+        category, found["category"] = named
+    elif not (wants_none or _needs_no_categories(table, found, settings.analysis.measure)):
+        raise InputError(
+            f'{table.path} has no column "category" (found: {first_few(table.headings.values(), 20)}). Name yours '
+            f"with {option('columns', {'category': 'NAME'})}, or write what its codes stand for in "
+            f"recording.categories. If the study has none, add {option('columns', {'category': NO_CATEGORIES})}."
+        )
     shown = pd.DataFrame({"category": category.mask(category.str.casefold().isin(NONWORD_NAMES), "nonword")})
     if "category" in table:
         table.refuse_two_spellings("category")
@@ -69,9 +76,10 @@ def log_readings(
         shown["kind"] = np.where(table.text("kind").str.casefold().isin(NONWORD_NAMES), "nonword", "word")
     # A row with neither, such as one for the instructions or a key press, is no stimulus.
     is_stimulus = (shown.category != "") | (shown.get("kind") == "nonword")
-    is_stimulus |= (shown.text != "") & ("category" in table)
-    if not (shown.category != "").any():
-        raise InputError(f"{table.path}: no row has a category. Check its columns, and recording.categories.")
+    if "category" in table or not named:
+        is_stimulus |= (shown.text != "") | (wants_none and "text" not in found)
+    if not is_stimulus.any():
+        raise InputError(f"{table.path}: no row has a category or a word. Check its columns, and recording.categories.")
     shown, table = shown[is_stimulus], replace(table, cells=table.cells[is_stimulus])
 
     started = start_columns(table, table.headings.get(found.get("text", ""), "word"))
@@ -123,8 +131,10 @@ def _plain_categories(shown: pd.DataFrame) -> pd.Series:
     return shown.category.replace("nonword", "").astype("str")
 
 
-def _categories(table: Table, categories: Mapping[str, str], columns: Mapping[str, str]) -> tuple[pd.Series, str]:
-    """Return each row's category, and the column that gives it."""
+def _categories(
+    table: Table, categories: Mapping[str, str], columns: Mapping[str, str]
+) -> tuple[pd.Series, str] | None:
+    """Return each row's category and the column that gives it, if one does."""
     if "category" in table:
         return table.text("category"), "category"
     mapped = {
@@ -144,10 +154,16 @@ def _categories(table: Table, categories: Mapping[str, str], columns: Mapping[st
         return pd.Series(mapped[best], table.cells.index), best
     if "trial_type" in table and not table.text("trial_type").str.contains(NOT_A_CATEGORY).any():
         return table.text("trial_type"), "trial_type"
-    raise InputError(
-        f'{table.path} has no column "category" (found: {", ".join(table.cells.columns[:20])}). Name yours with '
-        f"{option('columns', {'category': 'NAME'})}, or write what its codes stand for in recording.categories."
-    )
+    return None
+
+
+def _needs_no_categories(table: Table, found: dict[str, str], measure: str | None) -> bool:
+    """Say whether a log of words is one of sentences, has the column to be tested, or none that could be categories."""
+    if "text" not in found:
+        return False
+    others = (table.values(name).dropna() for name in table.cells if name not in (found["text"], "block"))
+    labels = (values for values in others if values.dtype != float or (values % 1 == 0).all())
+    return "sentence" in table or (measure or "") in table or not any(1 < v.nunique() <= len(v) / 2 for v in labels)
 
 
 def _details(table: Table, found: dict[str, str]) -> dict[str, object]:

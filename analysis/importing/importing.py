@@ -8,7 +8,8 @@ import mne
 
 from analysis.alignment.alignment import Alignment, MismatchError
 from analysis.alignment.trigger_sources import categories_of, counted, with_sources
-from analysis.bids.sidecars import find_bids_sessions, origin_of, sidecar, with_sidecar_facts
+from analysis.bids.people import import_participants, read_dataset_participants
+from analysis.bids.sidecars import BidsSession, find_bids_sessions, label_of, origin_of, sidecar, with_sidecar_facts
 from analysis.importing.attaching import Choices, Found, aligned, displaced_by, find_in_session, require_one_session
 from analysis.importing.attachments import (
     Attachment,
@@ -29,6 +30,7 @@ from analysis.sources.epochs.stored import EPOCH
 from analysis.sources.epochs.trials import read_epoch_trials
 from study.errors import InputError, first_few, option, spelled
 from study.formats.tables import TableSource
+from study.participants import PARTICIPANTS_NAME
 from study.reporting import progress
 from study.sessions import (
     INFO_NAME,
@@ -63,7 +65,7 @@ class Imported:
     def __repr__(self) -> str:
         info = self.session.info
         files = [f"{path.name}: {count}" for path, count in self.files.items()] if len(self.files) > 1 else []
-        lines = [*files, f"Categories: {first_few(info.categories)}", *self.taken, *self.notes]
+        lines = [*files, f"Categories: {first_few(info.categories) or 'none'}", *self.taken, *self.notes]
         return "\n  ".join(
             [f"{self.session.name} ({info.mode}): matched {self.matched} of {self.trials} trials.", *lines]
         )
@@ -106,10 +108,34 @@ def import_recordings(
                 raise InputError(
                     f"{paths[0]} holds several sessions, and {option('log')} is for one. Add {option('subject')}."
                 )
-            return [_import(request, one.subject, one.number, one.paths) for one in progress(found, "Importing")]
-        if not subject or not paths:
+        elif subject and paths:
+            found = [BidsSession(subject, 1 if session is None else session, paths)]
+        else:
             raise InputError(f"Name the recordings, and say whose they are with {option('subject')}.")
-        return [_import(request, subject, 1 if session is None else session, paths)]
+        return _import_all(request, found)
+
+
+def _import_all(request: Request, found: list[BidsSession]) -> list[Imported]:
+    """Import sessions, with their people's rows if the recordings are part of a BIDS dataset."""
+    language, table = request.settings.stimuli.language, sidecar(found[0].paths[0], PARTICIPANTS_NAME)
+    listed, done = read_dataset_participants(table, language) if table else {}, list[Imported]()
+    try:
+        for one in progress(found, "Importing") if len(found) > 1 else found:
+            done.append(_import(request, one.subject, one.number, one.paths))
+    except InputError as error:
+        if not done:
+            raise
+        raise InputError(
+            f"{error.args[0]} The sessions up to {done[-1].session.name} are imported. Run the command again once this "
+            f"is mended, or import the others one by one with {option('subject')}."
+        ) from None
+    finally:
+        labels = {new.session.info.subject: label_of(one.paths[0]) for new, one in zip(done, found, strict=False)}
+        notes = import_participants(
+            request.study, {id_: listed.get(label, {}) for id_, label in labels.items()}, language
+        )
+    done[-1].notes.extend(notes)
+    return done
 
 
 def _import(request: Request, subject: str, number: int, paths: list[Path]) -> Imported:
@@ -250,7 +276,9 @@ def _outcome(
     events = session.events() if "imported_from" in session.info.details else None
     if events is not None and (practice := (events.block == PRACTICE_BLOCK).sum()):
         notes.append(f"{practice:,} trials are in block {PRACTICE_BLOCK}, so they count as practice.")
-    if events is not None and (unknown := ((events.kind == "word") & (events.category == "")).sum()):
+    if events is not None and not session.info.categories:
+        notes.append(spelled(f"The trials have no categories. Name a column for `analyze` with {option('measure')}."))
+    elif events is not None and (unknown := ((events.kind == "word") & (events.category == "")).sum()):
         notes.append(f"{unknown:,} trials have no category, so they count as unknown words.")
     if glitches := sum(one.alignment.glitches for one in found):
         notes.append(f"{glitches:,} glitches on the trigger lines were passed over.")

@@ -12,6 +12,7 @@ import pandas as pd
 
 from analysis.alignment.alignment import Alignment, MismatchError, align, disagree
 from analysis.alignment.trigger_sources import NONWORD_NAMES
+from analysis.bids.events import read_exported
 from analysis.bids.sidecars import origin_of, sidecar
 from analysis.importing.attachments import Clock
 from analysis.importing.foreign_logs import Reading, log_readings
@@ -26,6 +27,7 @@ from study.triggers import NONWORD_CODE, code_table
 
 MOST_READINGS = 12
 RIVAL_SHARE = 0.9
+DEVICES = ("display",)
 Log = Path | pd.DataFrame
 
 
@@ -91,13 +93,17 @@ def _from_log(log: Path, recordings: list[Recording], settings: Settings, column
     if not (log.parent / INFO_NAME).is_file():
         return draft
     source = open_session(log.parent)
-    lag = source.settings().display.lag
-    return replace(draft, settings=_with_lag(settings, lag), categories=source.info.categories, mode=source.info.mode)
+    return replace(
+        draft,
+        settings=_with_lags(settings, source.settings()),
+        categories=source.info.categories,
+        mode=source.info.mode,
+    )
 
 
 def _from_table(log: Log, recordings: list[Recording], settings: Settings, columns: Mapping[str, str]) -> Draft:
     categories = settings.recording.categories
-    readings = log_readings(log, categories, columns, rate=recordings[0].rate)
+    readings = log_readings(log, settings, columns, rate=recordings[0].rate)
     reading = _fitting(list(itertools.islice(readings, MOST_READINGS)), recordings, categories, source_name(log))
     sequence = reading.sequence
     if sequence.time.isna().all() and sequence.code.isna().all() and sequence.isi.notna().all():
@@ -151,29 +157,41 @@ def _own_codes(plan: pd.DataFrame) -> pd.Series:
 def _from_onsets(
     tables: list[Path], recordings: list[Recording], settings: Settings, columns: Mapping[str, str]
 ) -> Draft:
-    parts, told = [], tuple[str, ...]()
+    origin = origin_of(recordings[0].path)
+    sequence, told = read_exported(tables, origin.added_columns) if origin and not columns else None, tuple[str, ...]()
+    if sequence is None:
+        sequence, told = _read_onsets(tables, recordings, settings, columns)
     for number, (table, recording) in enumerate(zip(tables, recordings, strict=True)):
         if recording.path.suffix.lower() == ".xdf":
             raise InputError(f"{recording.path} has no markers, so {table} cannot be placed on its clock.")
-        reading = next(log_readings(table, settings.recording.categories, columns, rate=recording.rate))
-        part, told = reading.sequence, (*told, *_told(reading, table))
-        inside = recording.samples_at(part.time.dropna().to_numpy()) >= 0
-        if not inside.any():
+        if not (recording.samples_at(sequence.time[sequence[RECORDING] == number].to_numpy()) >= 0).any():
             raise InputError(
                 f"{table}: no onset lies within the {recording.length / recording.rate:.0f} s of {recording.path}. "
                 "Check that they belong together, and that the onsets are seconds from its first sample."
             )
-        part = part.sort_values("time", kind="stable") if part.time.notna().all() else part
-        part[RECORDING] = pd.Series(number, part.index).where(part.time.notna())
-        parts.append(part.assign(segment=number + 1))
-    sequence, origin = pd.concat(parts, ignore_index=True), origin_of(recordings[0].path)
     if not origin:
         sequence["trial"] = np.arange(1, len(sequence) + 1)
         return replace(draft_of(_with_times(as_sequence(sequence)), "onsets", settings, tables[0].name), taken=told)
-    sequence = _with_times(as_sequence(sequence.sort_values("trial", kind="stable")))
-    draft = draft_of(sequence, "onsets", _with_lag(settings, 0), tables[0].name)  # exported onsets hold the lag
+    sequence = sequence.drop(columns=origin.added_columns, errors="ignore").sort_values("trial", kind="stable")
+    setup = settings.recording.model_copy(update={"online_reference": origin.online_reference})
+    settings = settings.model_copy(update={"recording": setup}) if origin.online_reference else settings
+    # Exported onsets hold the lag.
+    draft = draft_of(_with_times(as_sequence(sequence)), "onsets", _with_lags(settings, Settings()), tables[0].name)
     details = draft.details | origin.model_dump(include={"channel_names", "has_responses"})
-    return replace(draft, details=details, categories=origin.categories, mode=origin.mode)
+    return replace(draft, details=details, categories=origin.categories, mode=origin.mode, taken=told)
+
+
+def _read_onsets(
+    tables: list[Path], recordings: list[Recording], settings: Settings, columns: Mapping[str, str]
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    parts, told = [], tuple[str, ...]()
+    for number, (table, recording) in enumerate(zip(tables, recordings, strict=True)):
+        reading = next(log_readings(table, settings, columns, rate=recording.rate))
+        part, told = reading.sequence, (*told, *_told(reading, table))
+        part = part.sort_values("time", kind="stable") if part.time.notna().all() else part
+        part[RECORDING] = pd.Series(number, part.index).where(part.time.notna())
+        parts.append(part.assign(segment=number + 1))
+    return pd.concat(parts, ignore_index=True), told
 
 
 def _with_times(sequence: pd.DataFrame) -> pd.DataFrame:
@@ -181,5 +199,7 @@ def _with_times(sequence: pd.DataFrame) -> pd.DataFrame:
     return sequence.assign(time=sequence.time.ffill().fillna(0))
 
 
-def _with_lag(settings: Settings, lag: float) -> Settings:
-    return settings.model_copy(update={"display": settings.display.model_copy(update={"lag": lag})})
+def _with_lags(settings: Settings, source: Settings) -> Settings:
+    """Return settings with the lags of the screen and the sound in `source`."""
+    devices = {name: getattr(settings, name).model_copy(update={"lag": getattr(source, name).lag}) for name in DEVICES}
+    return settings.model_copy(update=devices)

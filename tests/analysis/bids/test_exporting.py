@@ -12,6 +12,7 @@ import pytest
 from analysis.bids.exporting import export_bids
 from analysis.importing.importing import import_recordings
 from study.errors import InputError
+from study.participants import read_participants
 from tests.analysis.made_up import (
     CAP,
     add,
@@ -38,6 +39,8 @@ def exported(tmp_path_factory):
     kept = np.r_[:5000, 5300 : len(eeg.status)]
     add(study, log, write_xdf(folder / "c.xdf", eeg[kept], kept / eeg.rate, log=log), subject="p_2", mode="simulated")
     configure(study, **SECTIONS, preprocessing={"bad_channels": {"01": ["Pz"]}})
+    people = "subject;Gruppe;age;sex\n1;jung;21,5;weiblich\np_2;älter;70;\n99;absent;1;\n"
+    (study / "participants.tsv").write_text(people, encoding="cp1252")
     assert "Exported 2 simulated sessions" in n400lab("export", study, folder / "bids").stdout
     return study, folder / "bids"
 
@@ -101,3 +104,55 @@ def test_someone_elses_bids_dataset_is_imported_with_its_runs_in_order(study, lo
     assert_recognised(dataset.trials, log)
     assert dataset.trials.category.tolist() == log.category.tolist()
     assert "Pz" not in dataset.channels
+
+
+def test_participants_go_into_the_dataset_and_come_back(exported, tmp_path):
+    study, folder = exported
+    table = pd.read_csv(folder / "participants.tsv", sep="\t", keep_default_na=False)
+    assert table.to_dict("list") == {
+        "participant_id": ["sub-01", "sub-p2"],
+        "Gruppe": ["jung", "älter"],
+        "age": [21.5, 70.0],
+        "sex": ["weiblich", "n/a"],
+    }
+    import_recordings(again := configure(tmp_path / "again", **SECTIONS), folder)
+    pd.testing.assert_frame_equal(*(read_participants(one).of(["01", "p_2"]) for one in (again, study)))
+
+
+def test_a_datasets_participants_change_no_cell_of_the_studys_own(study, log, tmp_path):
+    for seed, label in enumerate(["01", "02", "03"]):
+        raw = make_eeg(log, seed=seed).raw(triggers=False)
+        raw.annotations.append(log.onset, 1, log.category.tolist())
+        path = mne_bids.BIDSPath(label, task="words", root=tmp_path / "bids", datatype="eeg")
+        mne_bids.write_raw_bids(raw, path, format="BrainVision", allow_preload=True)
+    (tmp_path / "bids" / "participants.tsv").write_text(
+        "participant_id\tgroup\tage\thand\tsession\texcluded\n"
+        "sub-01\told\t70.0\tn/a\tam\tn/a\nsub-02\tyoung\t20\tn/a\tpm\tslept\nsub-03\told\t66\tn/a\tam\tn/a\n"
+    )
+    (study / "participants.tsv").write_text("subject;group;age\n1;patient;70\n")
+    assert import_recordings(study, tmp_path / "bids", subject="01")[0].notes[-1].endswith("for: group of 01.")
+    import_recordings(study, next((tmp_path / "bids" / "sub-02").rglob("*.vhdr")), subject="B")
+    assert read_participants(study).frame.to_dict("index") == {
+        "1": {"exclude": "", "group": "patient", "age": 70, "participant_session": "am"},
+        "B": {"exclude": "slept", "group": "young", "age": 20, "participant_session": "pm"},
+    }
+    export_bids(study, tmp_path / "out")
+    assert pd.read_csv(tmp_path / "out" / "participants.tsv", sep="\t").exclude.fillna("").tolist() == ["", "slept"]
+
+
+def test_sentences_and_every_column_of_the_users_come_back(study, log, eeg, tmp_path):
+    log = log.drop(columns="category").assign(
+        sentence=log.index // 6,
+        target=(log.index % 6 == 4).astype(int),
+        item=[f"{n // 6:03}" for n in log.index],
+        condition=np.where(log.index // 6 % 2, "None", "=high"),
+        value=["7"] * 40 + ["NA"] * 10 + ["a\tb"] * 10,
+        cloze=np.where(log.index % 6 == 4, log.index / 61, np.nan),
+    )
+    log = log.rename(columns={"word": "text"})
+    files = eeg[:7000].save(tmp_path / "a.bdf"), eeg[7000:].save(tmp_path / "b.bdf")
+    expected = add(study, log, *files).session.events()
+    assert {"sentence", "target", "item", "condition", "value", "cloze"} <= {*expected}
+    export_bids(study, tmp_path / "bids")
+    found = import_recordings(configure(tmp_path / "again"), tmp_path / "bids")[0].session.events()
+    pd.testing.assert_frame_equal(*(events.drop(columns=["onset", "time", "segment"]) for events in (found, expected)))
