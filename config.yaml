@@ -59,6 +59,28 @@ timing:
 # `isi`) and `visual_noise` (0 to 1). An example: {usual: {}, fast: {timing: {word: 0.4}}}.
 conditions:
 
+# Sentences from a table, shown word by word. Durations are in seconds.
+sentences:
+  # A table with the columns `item`, `condition` and `sentence`. If you name one, the study shows its
+  # sentences in place of the word lists, and this section takes the place of `design` and `timing`.
+  table: null
+  # Your names for the table's columns, such as {sentence: Satz, condition: Bedingung}.
+  columns: {}
+  # How long each word stays on the screen.
+  word: 0.3
+  # What each letter adds to `word`, so that long words stay longer.
+  per_letter: 0.0
+  # How long the screen is empty between two words.
+  blank: 0.2
+  # How long the screen is empty after a sentence's last word. Any question comes after that.
+  end_blank: 1.0
+  # The shortest and the longest fixation cross before the next sentence.
+  pause: [1.0, 1.5]
+  # The most sentences between two breaks.
+  per_block: 40
+  # The most sentences of one condition that follow each other.
+  max_in_a_row: 3
+
 # The participant's screen.
 display:
   # The width of the picture. Measure it: the size of the text depends on it.
@@ -71,6 +93,9 @@ display:
   font: Noto Sans
   # The size of the font, in degrees of visual angle.
   text_height_deg: 1.5
+  # The longer side of each picture, in degrees of visual angle. Left empty, pictures keep their own
+  # pixels.
+  picture_deg: null
   # A YAML file with instructions of your own. Left empty, they are in `stimuli.language` (de or en).
   texts: null
   # Whether a square in the top left corner turns white with each word, for a photodiode.
@@ -81,6 +106,20 @@ display:
   # it.
   lag: 0.0
   # The seconds from an LSL marker to light in the EEG stream, as `check` measures it. There it replaces
+  # `lag`.
+  lsl_lag: null
+
+# The sound card, for lists that name sound files.
+sound:
+  # The sound card's name, or a part of it. Left empty, it is the system's default.
+  device: null
+  # The EEG stream's channel that picks up the sound. If it is named, each session measures its own
+  # `lsl_lag`.
+  channel: null
+  # The seconds from the start that the sound card reports to sound in the ear. A session keeps its own,
+  # and the analysis applies it.
+  lag: 0.0
+  # The seconds from that start to sound in the EEG stream, as `check` measures it. There it replaces
   # `lag`.
   lsl_lag: null
 

@@ -21,6 +21,7 @@ from experiment.simulation.amplifier import participant_of, simulated_amplifier
 from experiment.simulation.participant import join_group
 from experiment.streams.announcement import Announcement
 from experiment.summary import SUMMARY_NAME, Summary, summarise
+from stimuli.media.files import keep_hashes, with_sound_lengths
 from stimuli.planning import make_plan
 from study.errors import InputError, option
 from study.formats.tables import TableSource
@@ -40,6 +41,7 @@ AMPLIFIER_KEYS = {
     "preprocessing": ("reference", "eog", "reference_eog", "ignore", "bad_channels", "min_range"),
     "analysis": ("roi",),
     "display": ("photodiode", "photodiode_channel", "lsl_lag"),
+    "sound": ("device", "channel", "lsl_lag"),
 }
 
 
@@ -65,7 +67,7 @@ def run_session(
         raise InputError(f"Give either {option('plan')} or a {option('seed')} of 0 or more, but not both.")
     mode = mode_of(simulate, pilot)
     settings = load_settings(study)
-    trials = None if plan is None else read_plan(plan, settings.stimuli.language)
+    trials = None if plan is None else with_sound_lengths(study, read_plan(plan, settings.stimuli.language))
     activity = Activity(task="run", subject=subject_label(subject), session=session, mode=mode)
     if resume:
         existing = _session_to_resume(study, subject, session, mode, seed, trials)
@@ -122,6 +124,7 @@ def _resume(study: Path, session: Session, current: Settings, tracker: Tracker) 
 
 def _play(study: Path, session: Session, preflight: Preflight, setup: Setup, tracker: Tracker) -> Summary:
     """Play the rest of a session, and wind everything up however that ends."""
+    keep_hashes(session.folder, setup.files)
     tracker.update(state="running", folder=session.folder.resolve())
     (session.folder / SUMMARY_NAME).unlink(missing_ok=True)
     settings, earlier = preflight.settings, session.records()
@@ -140,7 +143,9 @@ def _play(study: Path, session: Session, preflight: Preflight, setup: Setup, tra
             closing(Supervisor(study, session, settings, event_log, progress, tracker)) as supervisor,
             _without_long_collections(),
         ):
-            presenter = Presenter(task, setup.screen, setup.keys, setup.ports, event_log, progress, supervisor)
+            presenter = Presenter(
+                task, setup.screen, setup.stimuli, setup.keys, setup.ports, event_log, progress, supervisor
+            )
             presenter.play(session=session.info.id, mode=session.info.mode, response_key=task.key, **preflight.facts)
         if failure := event_log.failure():
             raise failure
@@ -156,7 +161,8 @@ def _play(study: Path, session: Session, preflight: Preflight, setup: Setup, tra
 
 
 def _task(study: Path, session: Session, settings: Settings, setup: Setup) -> Task:
-    hand, simulated = session.info.details["response_hand"], session.info.mode == "simulated"
+    hand = session.info.details["response_hand"]
+    participant = participant_of(study, session) if session.info.mode == "simulated" else None
     return Task(
         plan=[row | {"code": session.code(row)} for row in plan_rows(session.plan())],
         word_seconds=settings.timing.word,
@@ -164,7 +170,9 @@ def _task(study: Path, session: Session, settings: Settings, setup: Setup) -> Ta
         texts=setup.texts,
         hand=hand,
         key=settings.response.keys[HANDS.index(hand)],
-        simulated_response_times=participant_of(study, session).response_times.tolist() if simulated else None,
+        other_key=settings.response.keys[1 - HANDS.index(hand)],
+        simulated_response_times=participant.response_times.tolist() if participant else None,
+        simulated_answers=participant.answers if participant else (),
     )
 
 
@@ -197,6 +205,7 @@ def _for_mode(settings: Settings, *, simulate: bool, pilot: bool) -> Settings:
         changes |= {
             "triggers": TriggerSettings(),
             "display": settings.display.model_copy(update={"photodiode": False, "photodiode_channel": None}),
+            "sound": settings.sound.model_copy(update={"channel": None}),
         }
     return settings.model_copy(update=changes)
 

@@ -51,6 +51,8 @@ class Summary:
     """The shortest and the longest time that a word was on the screen."""
     paced: bool
     """Whether the frames were paced by the clock, and not by a real screen."""
+    left_out: int = 0
+    """The words that a resumed session passed over, since their sentence had been broken off."""
     source: str = "builtin"
     """The setting `recording.source`."""
 
@@ -76,13 +78,15 @@ class Summary:
         ]
         if self.markers_lost is not None:
             lines.append(f"Recording: {self.markers_lost} markers lost, {self.trials_without_eeg} trials without EEG")
+        if self.left_out:
+            lines.append(f"Left out: {self.left_out} words of sentences that were broken off")
         if self.flat_channels:
             lines.append(f"Flat channels: {', '.join(self.flat_channels)}")
         lines.append(f"Behaviour: {_describe(self.behaviour)}")
         if self.word_durations:
             shortest, longest = (round(1000 * seconds) for seconds in self.word_durations)
             lines.append(
-                f"Timing: words shown for {shortest} to {longest} ms, {self.late_frames} late frames in "
+                f"Timing: stimuli lasted {shortest} to {longest} ms, {self.late_frames} late frames in "
                 f"{self.trials_with_late_frames} "
                 f"trials{', paced by the clock and not by a screen' if self.paced else ''}"
             )
@@ -116,12 +120,13 @@ def summarise(session: Session, settings: Settings | None = None) -> Summary:
     markers_lost, without_eeg, flat_channels = None, None, set[str]()
     if settings.recording.source == "builtin":
         markers_lost, without_eeg, flat_channels = _count_losses(session, records, settings)
-    durations = events.duration.dropna()
+    durations, planned = events.duration.dropna(), len(session.plan())
+    completed = bool(records) and records[-1].get("reason") == "completed"
     summary = Summary(
         folder=session.folder,
         mode=session.info.mode,
-        completed=bool(records) and records[-1].get("reason") == "completed",
-        planned=len(session.plan()),
+        completed=completed,
+        planned=planned,
         shown=len(events),
         interrupted=int(events.interrupted.sum()),
         segments=sum(record["type"] == "start" for record in records),
@@ -134,6 +139,7 @@ def summarise(session: Session, settings: Settings | None = None) -> Summary:
         trials_with_late_frames=int((events.late_frames > 0).sum()),
         word_durations=(float(durations.min()), float(durations.max())) if len(durations) else None,
         paced=any(record.get("paced") for record in records),
+        left_out=(planned if completed else int(max(events.trial, default=0))) - len(events),
         source=settings.recording.source,
     )
     session.write_events()
@@ -145,7 +151,7 @@ def summarise(session: Session, settings: Settings | None = None) -> Summary:
 def _count_losses(session: Session, records: list[Record], settings: Settings) -> tuple[int, int, set[str]]:
     """Return how many stimuli have no marker in a recording, how many have no usable EEG, and the flat channels."""
     steps, shown = settings.preprocessing, [record for record in records if record["type"] == "stimulus"]
-    lags = trial_lags(records, settings.display.lag, by_lsl=True)
+    lags = trial_lags(records, settings, by_lsl=True)
     lit = {(record["trial"], record["time"]): record["time"] + lag for record, lag in zip(shown, lags, strict=True)}
     marked: set[tuple[int, float]] = set()
     by_channels: dict[tuple[str, ...], dict[int, Flags]] = defaultdict(dict)
@@ -178,10 +184,14 @@ def _count_missing_surprise(session: Session, events: pd.DataFrame) -> int:
 
 
 def _describe(behaviour: Behaviour) -> str:
-    parts = [f"{behaviour.hits} of {behaviour.nonwords} hits"]
-    if behaviour.hit_rate is not None:
-        parts[0] += f" ({behaviour.hit_rate:.0%})"
-    parts.append(f"{behaviour.false_alarms} false alarms in {behaviour.words} words")
+    parts = []
+    if questions := behaviour.questions:
+        right = behaviour.correct_answers
+        parts.append(f"{right} of {questions} questions answered correctly ({right / questions:.0%})")
+    if behaviour.nonwords or not questions:
+        share = "" if behaviour.hit_rate is None else f" ({behaviour.hit_rate:.0%})"
+        parts.append(f"{behaviour.hits} of {behaviour.nonwords} hits{share}")
+        parts.append(f"{behaviour.false_alarms} false alarms in {behaviour.words} words")
     if behaviour.d_prime is not None:
         parts.append(f"d' {behaviour.d_prime:.2f}")
     if behaviour.median_response_time is not None:

@@ -29,7 +29,7 @@ from stimuli.lists.nonwords import make_nonwords as make_nonwords
 from stimuli.new_study import init_study as init_study
 from stimuli.piloting import pilot_study as pilot_study
 from stimuli.planning.design import design_study as design_study
-from stimuli.sentences import plan_sentences as plan_sentences
+from stimuli.sentences.networks import plan_sentences as plan_sentences
 from study.errors import InputError as InputError
 from study.reporting import Cancelled as Cancelled
 from study.reporting import Reporter as Reporter

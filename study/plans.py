@@ -66,6 +66,16 @@ def medium_of(file: Any) -> Medium:
     return MEDIA.get(PurePath(file).suffix.lower(), "text") if isinstance(file, str) else "text"
 
 
+def files_of(plan: pd.DataFrame) -> pd.Series:
+    """Return each row's file, or "" for a row of text."""
+    return plan.reindex(columns=["file"]).file.astype("str").fillna("")
+
+
+def questions_in(plan: pd.DataFrame) -> list[str]:
+    """Return the questions that a plan asks, each once."""
+    return [*map(str, plan.reindex(columns=["question", "answer"]).dropna().question.unique())]
+
+
 def continues_sentence(plan: Sequence[Row], index: int) -> bool:
     """Say whether a row belongs to the same sentence as the row before it."""
     if not 0 < index < len(plan):

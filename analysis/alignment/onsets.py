@@ -34,12 +34,12 @@ class Placed:
 
 def place_trials(session: Session, settings: Settings) -> tuple[pd.DataFrame, list[Placed]]:
     """Return a session's events and recordings. A trial that several of them hold is taken from the latest."""
-    records, display_lag = session.records(), session.settings().display.lag
+    records, own_settings = session.records(), session.settings()
     events = events_from(records)
     placed, taken = [], np.zeros(len(events), bool)
     for source in reversed(sources_of(session)):
         recording, alignment = opened_source(session, records, source, settings)
-        lags = trial_lags(records, display_lag, by_lsl=alignment.by_lsl)
+        lags = trial_lags(records, own_settings, by_lsl=alignment.by_lsl)
         onsets = np.where(taken, NOWHERE, recording.samples_at(alignment.times + lags))
         taken |= onsets != NOWHERE
         notes = tuple(f"{session.name}, {source.path.name}: {note}" for note in recording.notes)

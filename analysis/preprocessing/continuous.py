@@ -17,6 +17,7 @@ from analysis.preprocessing.epoching import SINC_LOBES, interpolation_weights, r
 from analysis.preprocessing.segments import Stretch
 from analysis.preprocessing.trials import evoked_classes
 from study.arrays import Flags, Floats, Indices, Samples
+from study.lag import trial_lags
 from study.sessions import Session
 from study.settings import Settings
 from study.settings.preprocessing import PreprocessingSettings
@@ -54,8 +55,10 @@ def continuous(session: Session, settings: Settings, *, threads: int = 1) -> Con
         span = slice(start, start + len(part.bad))
         data[:, span], bad[span] = part.data[[*map(part.channels.index, channels)]], part.bad
         onsets[part.rows] = start + part.onsets
-    # An onset is when light appeared, and a response time counts from the flip before that.
-    delays = events.response_time.to_numpy(dtype=float) - session.settings().display.lag
+    # An onset is when light or sound appeared, and a response time counts from the flip before that.
+    delays = events.response_time.to_numpy(dtype=float) - trial_lags(
+        session.records(), session.settings(), by_lsl=False
+    )
     return Continuous(data, steps.sampling_rate, tuple(channels), onsets, onsets + delays * steps.sampling_rate, bad)
 
 

@@ -19,6 +19,8 @@ from experiment.streams.eeg_watch import EegWatch, uneven
 from model.nuisance import nuisance_terms
 from study.arrays import Floats
 from study.errors import InputError
+from study.lag import live_lag
+from study.plans import files_of
 from study.settings import Settings
 from study.trials import Trials
 
@@ -61,6 +63,7 @@ class LiveEeg:
             self._add_course(role, course)
         self._health: dict[str, Any] = {}
         self._terms: Floats | None = None
+        self._files: dict[int, str] = {}
         self._slope: tuple[int, dict[str, float] | None] = (0, None)
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -68,6 +71,7 @@ class LiveEeg:
 
     def take_plan(self, plan: pd.DataFrame) -> None:
         """Learn the session's trials, whose nuisance terms the slope is adjusted for."""
+        self._files = dict(zip(plan.trial, files_of(plan), strict=True))
         nuisance = nuisance_terms(plan)
         later_blocks = nuisance.blocks[:, None] >= np.unique(nuisance.blocks)[1:]
         self._terms = np.hstack([nuisance.columns, later_blocks], dtype=float)
@@ -135,12 +139,13 @@ class LiveEeg:
             }
 
     def _take_epochs(self, online: OnlineN400) -> None:
-        display = self._settings.display
-        lag = display.lag if display.lsl_lag is None else display.lsl_lag
-        while self._waiting and online.has_passed(self._waiting[0].onset + lag):
+        while self._waiting and online.has_passed(self._onset_of(self._waiting[0])):
             word = self._waiting.popleft()
-            if epoch := online.epoch(word.onset + lag):
+            if epoch := online.epoch(self._onset_of(word)):
                 self._keep(word, epoch)
+
+    def _onset_of(self, word: Word) -> float:
+        return word.onset + live_lag(self._settings, self._files.get(word.trial))
 
     def _keep(self, word: Word, epoch: Epoch) -> None:
         self._results[word.trial] = (epoch.amplitude, epoch.rejected)

@@ -1,7 +1,7 @@
 """The lag from an LSL marker to its light, from a photodiode's channel. It can be negative: stamps can be early."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -24,43 +24,76 @@ MIN_CONTRAST = 8.0  # the step, in units of the signal's noise
 MIN_SHARE, AGREEING_SECONDS = 0.8, 0.04
 
 
+class Sensor(NamedTuple):
+    """What error messages say of a sensor."""
+
+    setting: str
+    counted: str
+    name: str
+    placing: str
+    steadying: str
+
+
+PHOTODIODE = Sensor(
+    setting="display.photodiode_channel",
+    counted="The photodiode saw {found} of {sent} flashes",
+    name="The photodiode's",
+    placing="Fix it over the square in the top left corner, shield it from the room's light",
+    steadying="shield the photodiode from the room's light",
+)
+
+
 def measure_lag(screen: "Screen", amplifier: Amplifier, settings: Settings) -> float:
     """Flash the patch, and return the lag of its light in the amplifier's stream."""
 
     def show(lit: bool, seconds: float) -> float:
         frames = max(1, round(seconds / screen.period))
-        return min(screen.flip("word" if lit else "fixation") for _ in range(frames))
+        return min(screen.flip("stimulus" if lit else "fixation") for _ in range(frames))
 
-    screen.set_word(" ")
-    flips = []
-    try:
-        show(False, DARK_SECONDS)
-        inlet = EegInlet(find_amplifier(amplifier), settings)
-        column = inlet.layout.column(str(settings.display.photodiode_channel), "display.photodiode_channel")
+    def flash() -> list[float]:
+        flips = []
         for _ in range(FLASHES):
             show(False, DARK_SECONDS)
             flips.append(show(True, LIT_SECONDS))
         show(False, 2 * DARK_SECONDS)  # the amplifier catches up
+        return flips
+
+    screen.set_word(" ")
+    show(False, DARK_SECONDS)
+    channel = str(settings.display.photodiode_channel)
+    return display_lag(*recorded_during(flash, channel, PHOTODIODE, amplifier, settings))
+
+
+def recorded_during(
+    stimulate: Callable[[], list[float]], channel: str, sensor: Sensor, amplifier: Amplifier, settings: Settings
+) -> tuple[Floats, Floats, list[float]]:
+    """Return a channel's samples and their times while `stimulate` runs, and the times that it returns."""
+    try:
+        inlet = EegInlet(find_amplifier(amplifier), settings)
+        column = inlet.layout.column(channel, sensor.setting)
+        times = stimulate()
         samples, stamps = inlet.pull()
     except lsl.STREAM_GONE:
         raise InputError("The EEG stream broke off while the lag was measured. Check the amplifier.") from None
-    return display_lag(samples[:, column], stamps, flips)
+    return samples[:, column], stamps, times
 
 
 def display_lag(light: Floats, times: Floats, flips: Sequence[float]) -> float:
     """Return the median time from a flip to the point, before or after it, where the light has half come on."""
     onsets = _light_onsets(light, times, flips)
     lags = np.array([onsets[abs(onsets - flip).argmin()] - flip for flip in flips] if len(onsets) else [])
-    lags = lags[abs(lags) <= REACH_SECONDS]
-    if len(lags) < max(MIN_SHARE * len(flips), 1):
+    return agreed_lag(lags[abs(lags) <= REACH_SECONDS], len(flips), PHOTODIODE)
+
+
+def agreed_lag(lags: Floats, sent: int, sensor: Sensor) -> float:
+    """Return the median lag, if most of the stimuli that were sent agree on it."""
+    if len(lags) < max(MIN_SHARE * sent, 1):
+        counted = sensor.counted.format(found=len(lags), sent=sent)
+        raise InputError(f"{counted}. {sensor.placing}, and check {sensor.setting}.")
+    if np.sum(abs(lags - np.median(lags)) < AGREEING_SECONDS) < MIN_SHARE * sent:
         raise InputError(
-            f"The photodiode saw {len(lags)} of {len(flips)} flashes. Fix it over the square in the top left corner, "
-            "shield it from the room's light, and check display.photodiode_channel."
-        )
-    if np.sum(abs(lags - np.median(lags)) < AGREEING_SECONDS) < MIN_SHARE * len(flips):
-        raise InputError(
-            f"The photodiode's lags run from {1000 * lags.min():.0f} to {1000 * lags.max():.0f} ms, so no one lag is "
-            "true. Close other programs, and shield the photodiode from the room's light."
+            f"{sensor.name} lags run from {1000 * lags.min():.0f} to {1000 * lags.max():.0f} ms, so no one lag is "
+            f"true. Close other programs, and {sensor.steadying}."
         )
     return float(np.median(lags))
 

@@ -14,9 +14,10 @@ import pandas as pd
 from pylsl import cf_double64
 
 from experiment.equipment.eeg_check import examine
-from experiment.equipment.stimulus_check import measure_text
+from experiment.equipment.speakers import Speaker
 from experiment.equipment.trigger_ports import TriggerPorts
 from experiment.presentation.commands import OPERATOR_KEYS
+from experiment.presentation.stimuli.stimulus import Stimulus
 from experiment.presentation.texts import has_texts
 from experiment.processes.activity import Finding
 from experiment.streams import lsl
@@ -25,7 +26,9 @@ from experiment.streams.eeg_stream import eeg_streams, only_stream
 from experiment.streams.layout import DescriptionError
 from experiment.streams.lsl_config import lab_config_path
 from study.errors import InputError
+from study.plans import Cue
 from study.settings import Settings
+from study.trials import Trials
 
 if TYPE_CHECKING:
     from experiment.presentation.keys import Keys
@@ -105,14 +108,16 @@ class Preflight:
         channels, rate = stream.channel_count(), stream.nominal_srate()
         self.eeg_bytes_a_second = rate * (9 + channels * (8 if stream.channel_format() == cf_double64 else 4))
         self._found("EEG", finding)
-        display = self.settings.display
+        display, sound = self.settings.display, self.settings.sound
+        if early_by and sound.lsl_lag is None:
+            self.settings = self.settings.replaced("sound", lsl_lag=sound.lag - early_by)
         if early_by and display.lsl_lag is None and not display.photodiode_channel:
             self._set_lsl_lag(display.lag - early_by)
             self._found("Time stamps", f"actiCHamp's are {1000 * early_by:.0f} ms early, which the analysis allows for")
 
     def check_disk(self, study: Path, trials: pd.DataFrame) -> None:
         """See that the study's folder takes files, and has room for these trials and their breaks."""
-        seconds = BREAK_ALLOWANCE * (len(trials) * self.settings.timing.word + trials.isi.sum())
+        seconds = BREAK_ALLOWANCE * (Trials(trials).durations(self.settings.timing.word) + trials.isi).sum()
         eeg = seconds * self.eeg_bytes_a_second if self.settings.recording.source == "builtin" else 0
         folder = study / "sessions" if (study / "sessions").is_dir() else study
         needed, free = 2**20 + BYTES_A_TRIAL * len(trials) + eeg, shutil.disk_usage(folder).free
@@ -136,7 +141,7 @@ class Preflight:
         sent = f"sent 1, 2, 4, 8, 16, 32, 64, 128 on {' and '.join(ports.names)}; see that all eight arrived"
         self._found("Triggers", sent if ports.names else "LSL only")
 
-    def check_refresh(self, screen: "Screen") -> None:
+    def check_refresh(self, screen: "Screen", cues: Sequence[Cue] = ()) -> None:
         if screen.paced:
             kind = "a virtual display" if screen.virtual else "a rehearsal's window"
             self._found("Display", f"{kind}, paced at {1 / screen.period:.0f} Hz by the clock; not for participants")
@@ -145,8 +150,12 @@ class Preflight:
             if fault := refresh.fault():
                 raise InputError(fault)
             self._found("Display", f"{refresh.rate:.2f} Hz, {1 - refresh.unsteady_share:.0%} of frames on time")
-        if self.settings.timing.word < screen.period / 2:
-            raise InputError(f"timing.word is under one frame. Make it {screen.period:.3f} seconds or more.")
+        for cue in cues:
+            if cue.seconds < screen.period / 2 and cue.medium != "sound":
+                raise InputError(
+                    f'Trial {cue.trial} ("{cue.text}") would last under one frame. Make timing.word, sentences.word '
+                    f"or its own duration {screen.period:.3f} seconds or more."
+                )
         self.facts |= {
             "refresh_rate": 1 / screen.period,
             "paced": screen.paced,
@@ -154,8 +163,12 @@ class Preflight:
             "pixels": screen.size,
         }
 
-    def check_text(self, screen: "Screen", plan: pd.DataFrame) -> None:
-        self._found("Text", measure_text(screen, plan, self.settings.display))
+    def check_stimuli(self, name: str, stimulus: Stimulus, cues: Sequence[Cue]) -> None:
+        self._found(name, stimulus.check(cues))
+
+    def check_instructions(self, media: int) -> None:
+        if media > 1 and not self.settings.display.texts:
+            self._found("Instructions", "ours speak of the commonest kind of stimulus only; see display.texts")
         if not has_texts(self.settings):
             self._found("Instructions", "in English, since we have none in this language; see display.texts")
 
@@ -192,20 +205,35 @@ class Preflight:
         if display.photodiode_channel:
             from experiment.equipment.photodiode import measure_lag  # SciPy's signal module takes a second to load
 
-            if self.amplifier is None:
-                raise InputError(
-                    "display.photodiode_channel needs an EEG stream over LSL. Start one, or empty the setting."
-                )
-            lag = measure_lag(screen, self.amplifier, self.settings)
+            lag = measure_lag(screen, self._amplifier_for("display.photodiode_channel"), self.settings)
             self._set_lsl_lag(lag)
             when = f"{1000 * abs(lag):.1f} ms {'before' if lag < 0 else 'after'} the marker"
             self._found("Photodiode", f"by the EEG's time stamps, the light comes {when} (display.lsl_lag: {lag:.4f})")
         if lag is not None:
             self.facts["measured_lag"] = lag
 
+    def check_sound_lag(self, screen: "Screen", speaker: Speaker) -> None:
+        """Play clicks and time their trace, which becomes `settings.sound.lsl_lag`."""
+        sound, lag = self.settings.sound, self.settings.sound.lsl_lag
+        if sound.channel:
+            from experiment.equipment.microphone import measure_sound_lag
+
+            lag = measure_sound_lag(screen, speaker, self._amplifier_for("sound.channel"), self.settings)
+            self.settings = self.settings.replaced("sound", lsl_lag=lag)
+            when = f"{1000 * abs(lag):.1f} ms {'before' if lag < 0 else 'after'} its reported start"
+            self._found("Sound lag", f"by the EEG's time stamps, a sound comes {when} (sound.lsl_lag: {lag:.4f})")
+        elif lag is None and not sound.lag and self.settings.recording.source != "none":
+            self._found("Sound lag", "not measured, so the sound card's own report is used; see sound.channel")
+        if lag is not None:
+            self.facts["measured_sound_lag"] = lag
+
+    def _amplifier_for(self, setting: str) -> Amplifier:
+        if self.amplifier is None:
+            raise InputError(f"{setting} needs an EEG stream over LSL. Start one, or empty the setting.")
+        return self.amplifier
+
     def _set_lsl_lag(self, lag: float) -> None:
-        display = self.settings.display.model_copy(update={"lsl_lag": lag})
-        self.settings = self.settings.model_copy(update={"display": display})
+        self.settings = self.settings.replaced("display", lsl_lag=lag)
 
     def _found(self, name: str, text: str) -> None:
         finding = Finding(name=name, text=text.strip())

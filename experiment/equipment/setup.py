@@ -10,17 +10,22 @@ import pandas as pd
 
 from experiment.equipment.displays import require_display
 from experiment.equipment.preflight import Preflight
-from experiment.equipment.stimulus_check import require_glyphs
+from experiment.equipment.stimulus_check import require_glyphs, require_playable
 from experiment.equipment.trigger_ports import TriggerPorts
+from experiment.presentation.stimuli import open_stimulus
+from experiment.presentation.stimuli.sound import Sound
+from experiment.presentation.stimuli.stimulus import Stimulus
 from experiment.presentation.texts import Texts, load_texts
 from experiment.processes.activity import Activity, Finding, Tracker, tracking
 from experiment.simulation.participant import SimulatedParticipant
 from experiment.streams import lsl
 from model.learners.registry import load_learners
 from model.learners.regressors import session_regressors
+from stimuli.media.files import MediaFile, check_files
 from stimuli.planning import make_plan
 from study.errors import InputError
-from study.plans import categories_of
+from study.log import plan_rows
+from study.plans import Cue, Medium, categories_of, files_of
 from study.sessions import subject_label
 from study.settings import Settings, load_settings
 from study.settings.session import TriggerSettings
@@ -31,6 +36,8 @@ if TYPE_CHECKING:
     from experiment.presentation.keys import Keys
     from experiment.presentation.screen import Screen
 
+MEDIA_NAMES: dict[Medium, str] = {"text": "Text", "picture": "Pictures", "sound": "Sounds"}
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -40,6 +47,8 @@ class Setup:
     keys: "Keys"
     ports: TriggerPorts
     texts: Texts
+    stimuli: dict[Medium, Stimulus]
+    files: dict[str, MediaFile]
 
 
 def check_study(
@@ -87,9 +96,13 @@ def open_setup(
 ) -> Iterator[Setup]:
     """Open and check everything that the trials after the first `done` need; the quick checks come first."""
     settings = preflight.settings
+    cues = [Cue.of(row, settings.timing.word) for row in plan_rows(plan)]
     with preflight.checking("Stimuli", go_on=True):
-        texts = load_texts(study, settings)
+        texts = load_texts(study, settings, plan)
         require_glyphs(plan, texts, settings)
+    with preflight.checking("Files", go_on=True):
+        files = check_files(study, files_of(plan))
+        require_playable(cues, files, settings)
     with preflight.checking("Learners", go_on=True):
         timed = Trials(plan).with_planned_onsets(settings.timing.word)
         session_regressors(timed, categories, load_learners(study, settings.model), settings.model.tau)
@@ -115,14 +128,23 @@ def open_setup(
             screen, keys = _open_window(settings, equipment, simulate=simulate)
         with preflight.checking("Keyboard"):
             preflight.check_keyboard(keys)
-        with preflight.checking("Text"):
-            preflight.check_text(screen, plan)
+        stimuli: dict[Medium, Stimulus] = {}
+        for medium, name in MEDIA_NAMES.items():
+            if own := [cue for cue in cues if cue.medium == medium]:
+                with preflight.checking(name):
+                    stimuli[medium] = open_stimulus(medium, screen, files, settings, simulate=simulate)
+                    equipment.callback(stimuli[medium].close)
+                    preflight.check_stimuli(name, stimuli[medium], own)
+        preflight.check_instructions(len(stimuli))
         with preflight.checking("Display"):
-            preflight.check_refresh(screen)
+            preflight.check_refresh(screen, cues)
         if not simulate:
             with preflight.checking("Photodiode"):
                 preflight.check_photodiode(screen)
-        yield Setup(screen, keys, ports, texts)
+            if isinstance(sound := stimuli.get("sound"), Sound):
+                with preflight.checking("Sound lag"):
+                    preflight.check_sound_lag(screen, sound.speaker)
+        yield Setup(screen, keys, ports, texts, stimuli, files)
 
 
 def _open_ports(settings: TriggerSettings, *, optional: bool) -> TriggerPorts:

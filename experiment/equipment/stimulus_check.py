@@ -1,26 +1,27 @@
-"""The preflight's look at what the participant will be shown."""
+"""The preflight's look at what the participant will be shown or played. None of it needs a window."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import pandas as pd
 
+from experiment.equipment.speakers import LEAD_SECONDS
 from experiment.presentation.texts import Texts
+from stimuli.media.files import MediaFile
 from stimuli.text.font_files import families_with
 from stimuli.text.typesetting import Typesetter
 from study.errors import InputError, first_few
+from study.plans import Cue, files_of, questions_in
 from study.settings import Settings
-from study.settings.session import DisplaySettings
 
-if TYPE_CHECKING:
-    from experiment.presentation.screen import Screen
-
-SMALLEST_PIXELS = 8
+SOUND_GAP_SECONDS = LEAD_SECONDS + 0.05  # the sound card must first report that the last sound is over
 
 
 def require_glyphs(plan: pd.DataFrame, texts: Texts, settings: Settings) -> None:
-    """Refuse a font that cannot show a word or the instructions. This needs no window."""
+    """Refuse a font that cannot show a word, a question or the instructions."""
     typesetter = Typesetter(settings.display.font, settings.stimuli.language)
-    lacking = {f'"{word}"': typesetter.missing(word) for word in plan.text.unique()}
+    lacking = {f'"{word}"': typesetter.missing(word) for word in plan.text[files_of(plan) == ""].unique()}
+    lacking |= {f'"{question}"': typesetter.missing(question, borrow_letters=True) for question in questions_in(plan)}
     lacking["the instructions"] = typesetter.missing(texts.as_shown(settings.response.keys), borrow_letters=True)
     for place, characters in lacking.items():
         if characters:
@@ -32,19 +33,16 @@ def require_glyphs(plan: pd.DataFrame, texts: Texts, settings: Settings) -> None
             )
 
 
-def measure_text(screen: "Screen", plan: pd.DataFrame, display: DisplaySettings) -> str:
-    """Refuse a geometry in which a word cannot be read, and return how wide the words are."""
-    words = list(plan.text.unique())
-    screen.warm_up("".join(sorted(set("".join(words)))))
-    mend = "Check display.width_cm and display.distance_cm, which are in centimetres, and display.text_height_deg."
-    widths = {word: screen.width_of(word) for word in words}
-    widest = max(words, key=widths.__getitem__)
-    if widths[widest] > screen.size[0]:
-        raise InputError(f'"{widest}" is wider than the screen. {mend}')
-    if screen.text_pixels < SMALLEST_PIXELS:
-        raise InputError(f"The text would be only {screen.text_pixels} pixels high. {mend}")
-    least, most = screen.degrees(min(widths.values())), screen.degrees(widths[widest])
-    return (
-        f"{display.font}, words {least:.1f} to {most:.1f}° wide, if the picture is {display.width_cm:g} cm wide and "
-        f"{display.distance_cm:g} cm away"
-    )
+def require_playable(cues: Sequence[Cue], files: Mapping[str, MediaFile], settings: Settings) -> None:
+    """Refuse questions that could not be answered, and sounds that could not start on time."""
+    if any(cue.question for cue in cues) and len({*settings.response.keys}) < 2:
+        raise InputError("response.keys names one key twice, but questions need one for yes and one for no.")
+    for cue, following in pairwise(cues):
+        if following.medium == "sound" and not cue.question:
+            overhang = max(files[cue.file].seconds - cue.seconds, 0) if cue.medium == "sound" else 0
+            if (gap := cue.isi - overhang) < SOUND_GAP_SECONDS - 1e-9:
+                raise InputError(
+                    f'Trial {following.trial} ("{following.text}") would begin {gap:.3f} seconds after "{cue.text}" '
+                    f"ends, and a sound needs a gap of {SOUND_GAP_SECONDS:g} seconds before it. Lengthen timing.isi "
+                    "or the plan's isi."
+                )

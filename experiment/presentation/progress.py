@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from study.log import Record
+from study.plans import Cue
 from study.trials import PRACTICE_BLOCK
+
+COUNTS = ("nonwords", "hits", "words", "false_alarms", "questions", "correct")
 
 
 class Progress:
-    """Counts trials from log records. `blocks[n]` has `nonwords`, `hits`, `words` and `false_alarms`."""
+    """Counts trials from log records. `blocks[n]` has each of the COUNTS."""
 
     def __init__(self, plan: Sequence[Record], word_seconds: float) -> None:
         self.trial = 0
@@ -18,7 +21,8 @@ class Progress:
         self.blocks: defaultdict[int, Counter[str]] = defaultdict(Counter)
         self._plan = plan
         self._total: Counter[str] = Counter()
-        self._elapsed = [0, *accumulate(word_seconds + row["isi"] for row in plan)]
+        self._cues = [Cue.of(row, word_seconds) for row in plan]
+        self._elapsed = [0, *accumulate(cue.seconds + cue.isi for cue in self._cues)]
 
     def add(self, record: Record) -> None:
         if record["type"] == "stimulus":
@@ -33,6 +37,8 @@ class Progress:
             row = self._plan[record["trial"] - 1]
             shown, pressed = ("nonwords", "hits") if row["kind"] == "nonword" else ("words", "false_alarms")
             counts = {shown: 1, pressed: int(record["response_time"] is not None)}
+            if answer := record.get("answer_given"):
+                counts |= {"questions": 1, "correct": int(answer == self._cues[record["trial"] - 1].answer)}
             self.blocks[row["block"]].update(counts)
             if row["block"] != PRACTICE_BLOCK:
                 self._total.update(counts)
@@ -50,12 +56,16 @@ class Progress:
             "blocks": self._plan[-1]["block"],
             "minutes_left": (self._elapsed[-1] - self._elapsed[self.trial]) / 60,
             "late_frames": self.late_frames,
-            **{name: answers[name] for name in ("nonwords", "hits", "words", "false_alarms")},
+            **{name: answers[name] for name in COUNTS},
         }
 
     def line(self) -> str:
         """Return the progress as one line for a terminal."""
+        state = self.state()
         return (
-            "block {block}/{blocks}, trial {trial}/{trials}, {minutes_left:.0f} min left, hits {hits}/{nonwords}, "
-            "false alarms {false_alarms}, late frames {late_frames}"
-        ).format_map(self.state())
+            "block {block}/{blocks}, trial {trial}/{trials}, {minutes_left:.0f} min left, "
+            + "right answers {correct}/{questions}, " * bool(state["questions"])
+            + "hits {hits}/{nonwords}, false alarms {false_alarms}, "
+            * bool(state["nonwords"] or not state["questions"])
+            + "late frames {late_frames}"
+        ).format_map(state)

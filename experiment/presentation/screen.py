@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, Literal
 
 from PIL import Image
@@ -16,12 +16,13 @@ from stimuli.text.typesetting import Ink, Typesetter
 from study.errors import InputError
 from study.settings.session import DisplaySettings
 
-Scene = Literal["word", "fixation", "message"]
+Scene = Literal["stimulus", "blank", "fixation", "message"]
 BACKGROUND, INK = "#808080", "black"
 WARM_UP_FRAMES, MEASURED_FRAMES = 30, 120
 PATCH_CM = 2.0
 MESSAGE_LINES = 28  # the screen's height over the size of a message's font
 SMALLEST_PIXELS = 8
+GRAIN_DEGREES = 0.1
 
 
 class Screen:
@@ -34,6 +35,7 @@ class Screen:
     def __init__(self, settings: DisplaySettings, *, language: str | None = None, rehearsal: bool = False) -> None:
         logging.console.setLevel(logging.ERROR)
         self.virtual = sys.platform == "linux" and "Xvfb keyboard" in hid.get_keyboard_indices()[1]
+        self.rehearsal = rehearsal
         self.paced = self.virtual or rehearsal
         self.period = 1 / VIRTUAL_RATE
         self.late_frames = 0
@@ -42,19 +44,23 @@ class Screen:
         self.window = _open_window(settings, fullscreen=not rehearsal)
         width, _ = self.size = tuple(int(pixels) for pixels in self.window.clientSize)
         self._pixels_per_cm = width / settings.width_cm
-        self.text_pixels = max(round(self._pixels(settings.text_height_deg)), 1)
+        self.text_pixels = max(round(self.pixels(settings.text_height_deg)), 1)
+        self.grain = max(round(self.pixels(GRAIN_DEGREES)), 1)
+        """The side of a square of visual noise, in pixels."""
         self._word, self._message = self._image(), self._image()
         arm, stroke = max(self.text_pixels // 2, 6), max(self.text_pixels // 16, 2)
-        self._scenes: dict[Scene, list[Any]] = {
-            "word": [self._word, *self._patch("white")],
-            "fixation": [self._bar((arm, stroke), INK), self._bar((stroke, arm), INK), *self._patch("black")],
-            "message": [self._message, *self._patch("black")],
-        }
+        self._cross = [self._bar((arm, stroke), INK), self._bar((stroke, arm), INK)]
+        self._lit, self._dark = self._patch("white"), self._patch("black")
+        self.draw_stimulus: Callable[[], None] = self.draw_word
+        """What the scene "stimulus" shows."""
         self._showing: Scene | None = None
         self._grid_start = self.last_flip = local_clock()
 
     def set_word(self, text: str) -> None:
         self._write(self._word, self.typesetter.ink(text, self.text_pixels))
+
+    def set_word_image(self, picture: Image.Image) -> None:
+        self._word.image, self._word.size = picture, picture.size
 
     def set_message(self, text: str) -> None:
         """Set a message, in smaller letters if it would not fit on the screen."""
@@ -81,8 +87,21 @@ class Screen:
         return self.last_flip
 
     def draw(self, scene: Scene) -> None:
-        for stimulus in self._scenes[scene]:
-            stimulus.draw()
+        if scene == "stimulus":
+            self.draw_stimulus()
+        elif scene == "fixation":
+            self.draw_cross()
+        elif scene == "message":
+            self._message.draw()
+        for patch in self._lit if scene == "stimulus" else self._dark:
+            patch.draw()
+
+    def draw_word(self) -> None:
+        self._word.draw()
+
+    def draw_cross(self) -> None:
+        for bar in self._cross:
+            bar.draw()
 
     def measure_refresh(self) -> Refresh:
         """Measure the screen's own rate, by which durations are then counted."""
@@ -95,11 +114,8 @@ class Screen:
         """Draw each character once, unseen, since the first time is slow."""
         for character in characters:
             self.set_word(character)
-        self.draw("word")
+        self.draw_word()
         self.window.clearBuffer()
-
-    def missing_glyphs(self, characters: Iterable[str]) -> list[str]:
-        return self.typesetter.missing("\n".join(characters), borrow_letters=True)
 
     def width_of(self, text: str) -> float:
         """Return a text's width in pixels."""
@@ -107,6 +123,9 @@ class Screen:
 
     def degrees(self, pixels: float) -> float:
         return math.degrees(2 * math.atan(pixels / self._pixels_per_cm / 2 / self._settings.distance_cm))
+
+    def pixels(self, degrees: float) -> float:
+        return 2 * self._settings.distance_cm * math.tan(math.radians(degrees) / 2) * self._pixels_per_cm
 
     def close(self) -> None:
         self.window.close()
@@ -117,9 +136,6 @@ class Screen:
             on_flip(now)
         self.late_frames += max(round((now - self.last_flip) / self.period) - 1, 0)
         self.last_flip = now
-
-    def _pixels(self, degrees: float) -> float:
-        return 2 * self._settings.distance_cm * math.tan(math.radians(degrees) / 2) * self._pixels_per_cm
 
     def _image(self) -> Any:
         return visual.ImageStim(self.window, interpolate=False, autoLog=False)

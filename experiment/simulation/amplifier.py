@@ -14,6 +14,8 @@ from experiment.simulation.participant import SimulatedParticipant
 from experiment.streams import lsl
 from experiment.streams.announcement import Amplifier
 from experiment.streams.eeg_stream import SIMULATED_STREAM
+from study.lag import trial_lags
+from study.log import plan_rows
 from study.sessions import Session
 from study.triggers import MARKER_STREAM, source_id
 
@@ -35,7 +37,8 @@ def participant_of(study: Path, session: Session) -> SimulatedParticipant:
 
 def amplify(study: Path, session: Session, stop: threading.Event) -> None:
     """Send EEG until told to stop."""
-    participant, lag = participant_of(study, session), session.settings().display.lag
+    participant, planned = participant_of(study, session), plan_rows(session.plan())
+    lags = trial_lags([row | {"type": "stimulus"} for row in planned], session.settings(), by_lsl=False)
     channels, eeg = participant.eeg(segment=1 + len(session.records()))
     info = pylsl.StreamInfo(
         SIMULATED_STREAM, "EEG", len(channels), eeg.rate, "float32", simulated_amplifier(session).source_id
@@ -56,7 +59,8 @@ def amplify(study: Path, session: Session, stop: threading.Event) -> None:
             due = int((pylsl.local_clock() - start) * eeg.rate)
             while (marker := markers.pull_sample(0.0)[0]) is not None:
                 if (record := json.loads(marker[0]))["type"] == "stimulus":
-                    eeg.add_word(record["time"] + lag - start, participant.amplitudes[record["trial"] - 1])
+                    index = record["trial"] - 1
+                    eeg.add_word(record["time"] + lags[index] - start, participant.amplitudes[index])
             samples = eeg.read(due - eeg.samples_read)
             outlet.push_chunk(samples, start + (due - 1) / eeg.rate)
 

@@ -12,10 +12,12 @@ import pandas as pd
 from experiment.simulation.eeg import SimulatedEeg
 from experiment.simulation.participant import SimulatedParticipant, join_group
 from experiment.simulation.simulated_files import WRITERS, SimulatedRecording
+from stimuli.media.files import with_sound_lengths
 from stimuli.planning import make_plan
-from study.arrays import Samples
+from study.arrays import Floats, Samples
 from study.errors import InputError, option
 from study.formats.tables import TableSource
+from study.lag import trial_lags
 from study.log import LOG_FORMAT, Record, append_records, plan_rows
 from study.plans import read_plan
 from study.reporting import progress
@@ -54,7 +56,7 @@ def simulate(
         raise InputError(
             f"{option('subjects')} must be from 1 to {MAX_SUBJECTS:,}, and {option('seed')} must not be negative."
         )
-    given = None if plan is None else read_plan(plan, settings.stimuli.language)
+    given = None if plan is None else with_sound_lengths(study, read_plan(plan, settings.stimuli.language))
     free = (n for n in itertools.count(1) if not find_session(study, _subject(n), 1, "simulated"))
     return [
         _simulate_session(study, settings, number, _seed_of(seed, number), given, suffix)
@@ -83,7 +85,7 @@ def _simulate_session(
         records = list(_records(session, settings, plan, participant))
         channels, eeg = participant.eeg()
         _require_room(len(channels) * eeg.rate * records[-1]["time"], suffix)
-        pieces = _pieces(eeg, records, participant, settings.display.lag)
+        pieces = _pieces(eeg, records, participant, trial_lags(records, settings, by_lsl=False))
         recording = SimulatedRecording(session.info.id, channels, eeg.rate, pieces, records)
         WRITERS[suffix](session.new_recording_path(suffix), recording)
         append_records(session.log_path, records)
@@ -132,11 +134,11 @@ def _frames(seconds: float) -> int:
 
 
 def _pieces(
-    eeg: SimulatedEeg, records: list[Record], participant: SimulatedParticipant, lag: float
+    eeg: SimulatedEeg, records: list[Record], participant: SimulatedParticipant, lags: Floats
 ) -> Iterator[Samples]:
     """Yield the session's EEG, which ends on a whole second as BDF needs."""
     for record in records:
         if record["type"] == "stimulus":
             yield eeg.read(int(record["time"] * eeg.rate) - eeg.samples_read)
-            eeg.add_word(record["time"] + lag, participant.amplitudes[record["trial"] - 1])
+            eeg.add_word(record["time"] + lags[record["trial"] - 1], participant.amplitudes[record["trial"] - 1])
     yield eeg.read(int(records[-1]["time"] + MARGIN_SECONDS) * eeg.rate - eeg.samples_read)

@@ -32,6 +32,8 @@ class CategoricalLearner:
         self.last_category = UNKNOWN
 
     def observe(self, words: Words) -> dict[str, Floats]:
+        if not words.n_categories:  # sentences need none
+            return {name: np.full(len(words), np.nan) for name in self.measures}
         seen = words.category[:, None] == np.arange(words.n_categories)
         counts = decayed_sums(self.counts, seen, self.tau)
         belief = Dirichlet(self.prior + counts)

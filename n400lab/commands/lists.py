@@ -22,11 +22,15 @@ ListColumns = Annotated[
 def init(
     study: Annotated[Path, typer.Argument(help="The folder to make.", show_default=False)],
     language: Annotated[str, typer.Option(metavar="de|en", help="The language of the lists.")] = "de",
+    example: Annotated[
+        str | None,
+        typer.Option(metavar="conditions|sentences|pictures|tones", help="Another kind of study than the paper's."),
+    ] = None,
 ) -> None:
-    """Start a study with the paper's settings and ready-made word lists."""
+    """Start a study with the paper's settings and ready-made word lists, or from an example."""
     from stimuli.new_study import init_study
 
-    init_study(study, language=language)
+    init_study(study, language=language, example=example)
     print(f"Made the study {study}. Read its config.yaml, then check its lists with `n400lab pilot`.")
 
 

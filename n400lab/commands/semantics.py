@@ -167,7 +167,7 @@ def plan(
     sentences: Annotated[int | None, typer.Option(help="How many sentences to show. Default: each once.")] = None,
 ) -> None:
     """Write a plan of the sentences of the study's model.network, for `run --plan`."""
-    from stimuli.sentences import plan_sentences
+    from stimuli.sentences.networks import plan_sentences
 
     trials = plan_sentences(study, seed=seed, sentences=sentences, out=out)
     print(f"Wrote {len(trials):,} trials to {out}. Show them with `n400lab run --plan`.")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stimuli.lists.word_lists import StimulusLists
+from stimuli.media.files import with_sound_lengths
 from stimuli.planning.conditions import Condition, Lists, block_order, conditions_of, study_lists
 from stimuli.planning.feasibility import require_feasible
 from stimuli.planning.filling import fill_runs
@@ -14,6 +15,8 @@ from stimuli.planning.information import KINDS, Information
 from stimuli.planning.interleaving import interleave
 from stimuli.planning.layout import Layout, arrange, practice_layout, searched
 from stimuli.planning.repetition import exchange_words
+from stimuli.sentences.planning import plan_from_sentences
+from stimuli.sentences.table import read_sentences
 from study.options import seeded
 from study.plans import categories_of
 from study.settings import Settings
@@ -26,11 +29,13 @@ __all__ = ["make_plan", "plan_from_lists", "study_lists"]
 
 
 def make_plan(study: Path, settings: Settings, seed: int, turn: int = 0) -> pd.DataFrame:
-    """Return the plan that a study's lists, its settings and a seed give, practice included.
+    """Return the plan that a study's lists or sentences, its settings and a seed give, practice included.
 
     `turn` is the participant's place in the counterbalancing, from 0.
     """
-    return plan_from_lists(study_lists(study, settings), settings, seed, turn)
+    if settings.sentences.table:
+        return plan_from_sentences(read_sentences(study, settings), settings, seed, turn)
+    return with_sound_lengths(study, plan_from_lists(study_lists(study, settings), settings, seed, turn))
 
 
 def plan_from_lists(lists: Lists, settings: Settings, seed: int, turn: int = 0) -> pd.DataFrame:

@@ -6,9 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from stimuli.media.files import with_sound_lengths
 from stimuli.planning import plan_from_lists, study_lists
 from stimuli.planning.audit import Audit, audit_plan
 from stimuli.planning.information import NAMES
+from stimuli.sentences.audit import SentenceAudit, audit_sentences
+from stimuli.sentences.planning import plan_from_sentences
+from stimuli.sentences.table import read_sentences
 from study.errors import InputError, option
 from study.formats.tables import write_table
 from study.options import require_unused
@@ -21,11 +25,11 @@ class Design:
     """A plan and its audit. An optimised one also has the audit of the `plain` plan with the same seed."""
 
     plan: pd.DataFrame
-    audit: Audit
+    audit: Audit | SentenceAudit
     plain: Audit | None
 
     def __str__(self) -> str:
-        if not self.plain:
+        if not self.plain or isinstance(self.audit, SentenceAudit):
             return str(self.audit)
         before, after = self.plain.information, self.audit.information
         changes = [
@@ -46,19 +50,26 @@ def design_study(
 ) -> Design:
     """Make and audit the plan that `run` would make with this seed, and write it to `out` if that is given.
 
-    `participant` counts from 1, and decides the order of conditions. `optimize` is "tau", "models" or "measures".
-    `out` may replace an earlier plan, but no other file and no session's plan.
+    `participant` counts from 1, and decides the order of conditions or the list of sentences. `optimize` is "tau",
+    "models" or "measures". `out` may replace an earlier plan, but no other file and no session's plan.
     """
     if participant < 1:
         raise InputError(f"{option('participant')} cannot be {participant}. Count participants from 1.")
     study = Path(study)
-    settings = with_options(load_settings(study), "stimuli", columns=columns)
+    settings = load_settings(study)
+    settings = with_options(settings, "sentences" if settings.sentences.table else "stimuli", columns=columns)
     settings = with_options(settings, "design", optimize=optimize)
     if out and not _is_replaceable(Path(out)):
         require_unused(Path(out))
-    lists = study_lists(study, settings)
-    plan = plan_from_lists(lists, settings, seed, participant - 1)
-    audit = audit_plan(plan, lists, settings)
+    audit: Audit | SentenceAudit
+    if settings.sentences.table:
+        sentences = read_sentences(study, settings)
+        plan = plan_from_sentences(sentences, settings, seed, participant - 1)
+        audit = audit_sentences(plan, sentences, settings)
+    else:
+        lists = study_lists(study, settings)
+        plan = with_sound_lengths(study, plan_from_lists(lists, settings, seed, participant - 1))
+        audit = audit_plan(plan, lists, settings)
     if not audit.passed:
         raise RuntimeError(f"The plan failed its audit, which is a fault in n400lab. Please report it.\n{audit}")
     if out:

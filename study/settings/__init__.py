@@ -22,6 +22,7 @@ from study.settings.session import (
     TriggerSettings,
 )
 from study.settings.simulation import SimulationSettings
+from study.settings.stimuli import SentenceSettings, SoundSettings
 
 CONFIG_NAME = "config.yaml"
 
@@ -38,7 +39,9 @@ class Settings(Section):
     """Named conditions, which share the blocks, repetitions and catch trials equally. Each can have its own
     `stimuli` (`words`, `nonwords`), `design` (`run_lengths`, `max_return_rate`), `timing` (`word`, `isi`) and
     `visual_noise` (0 to 1). An example: {usual: {}, fast: {timing: {word: 0.4}}}."""
+    sentences: SentenceSettings = SentenceSettings()
     display: DisplaySettings = DisplaySettings()
+    sound: SoundSettings = SoundSettings()
     response: ResponseSettings = ResponseSettings()
     lsl: LslSettings = LslSettings()
     triggers: TriggerSettings = TriggerSettings()

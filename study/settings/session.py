@@ -34,6 +34,8 @@ class DisplaySettings(Section):
     """The font. Noto Sans comes with PsychoPy."""
     text_height_deg: float = Field(default=1.5, gt=0, le=10)
     """The size of the font, in degrees of visual angle."""
+    picture_deg: float | None = Field(default=None, gt=0, le=120)
+    """The longer side of each picture, in degrees of visual angle. Left empty, pictures keep their own pixels."""
     texts: FilePath | None = None
     """A YAML file with instructions of your own. Left empty, they are in `stimuli.language` (de or en)."""
     photodiode: bool = False

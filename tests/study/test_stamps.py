@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from study.lag import trial_lags
+from study.settings import Settings
 from study.stamps import doubts_from_steps, recorded_doubts, stretches, true_rate, without
 
 RATE = 250
@@ -56,7 +57,7 @@ def test_a_recorded_doubt_with_no_end_lasts_to_the_end_of_the_file():
 def test_a_lag_measured_over_lsl_holds_for_its_own_run_and_not_for_hardware_triggers():
     stimulus = {"type": "stimulus"}
     records = [{"type": "start", "measured_lag": -0.02001}, stimulus, {"type": "start"}, stimulus]
-    assert trial_lags(records, 0.012, by_lsl=True).tolist() == [-0.02001, 0.012]
-    assert trial_lags(records, 0.012, by_lsl=False).tolist() == [0.012, 0.012]
+    assert trial_lags(records, Settings(display={"lag": 0.012}), by_lsl=True).tolist() == [-0.02001, 0.012]
+    assert trial_lags(records, Settings(display={"lag": 0.012}), by_lsl=False).tolist() == [0.012, 0.012]
     released = [{"type": "start", "measured_lag": 0.03401}, stimulus]
-    assert trial_lags(released, 0.034, by_lsl=False).tolist() == [0]
+    assert trial_lags(released, Settings(display={"lag": 0.034}), by_lsl=False).tolist() == [0]

@@ -6,11 +6,15 @@ instructions: |
 
   Ab und zu ergeben die Buchstaben kein echtes Wort. Drücken Sie dann so schnell wie möglich mit dem $hand Zeigefinger die Taste $key. Bei echten Wörtern drücken Sie nichts.
 
+  $questions
+
   Sitzen Sie ruhig und schauen Sie zwischen den Wörtern auf das Kreuz.
 
   Drücken Sie $key, um zu beginnen.
 reading_instructions: |
   Sie sehen gleich einzelne Wörter nacheinander. Lesen Sie jedes Wort still für sich.
+
+  $questions
 
   Sitzen Sie ruhig und schauen Sie zwischen den Wörtern auf das Kreuz.
 
@@ -45,3 +49,10 @@ quit: |
 
   Eingabetaste: beenden
   Leertaste: weiter
+about_questions: Manchmal folgt eine Frage. Drücken Sie $yes_key für Ja und $no_key für Nein.
+question: |
+  $question
+
+  $yes_key: Ja
+  $no_key: Nein
+question_feedback: "Richtige Antworten: $correct von $questions"

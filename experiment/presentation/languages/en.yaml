@@ -1,5 +1,6 @@
 # What the participant reads. To change it, copy this file into your study and name it in display.texts.
-# $key is the response key and $hand is one of the next two words.
+# $key is the response key and $hand is one of the next two words. $questions stands for about_questions, if the
+# plan asks any. en-stimuli.yaml has the wording for sentences, pictures and sounds.
 left: left
 right: right
 instructions: |
@@ -7,12 +8,16 @@ instructions: |
 
   Now and then the letters will not make a real word. When that happens, press $key with your $hand index finger, as quickly as you can. Press nothing for real words.
 
+  $questions
+
   Sit still, and keep your eyes on the cross between the words.
 
   Press $key to begin.
 # For a plan with no non-words.
 reading_instructions: |
   You will see words, one at a time. Read each one silently.
+
+  $questions
 
   Sit still, and keep your eyes on the cross between the words.
 
@@ -47,3 +52,10 @@ quit: |
 
   Enter: quit
   Space bar: go on
+about_questions: Sometimes a question will follow. Press $yes_key for yes and $no_key for no.
+question: |
+  $question
+
+  $yes_key: yes
+  $no_key: no
+question_feedback: "Right answers: $correct of $questions"

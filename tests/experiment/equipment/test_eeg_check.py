@@ -92,7 +92,7 @@ def test_light_that_precedes_its_marker_is_measured_from_the_stream_and_leaves_t
     flips = [(0, False)]
 
     def flip(scene):
-        flips.append((pylsl.local_clock(), scene == "word"))
+        flips.append((pylsl.local_clock(), scene == "stimulus"))
         time.sleep(0.15)
         return flips[-1][0]
 

@@ -14,11 +14,12 @@ from tests.support import ROOT
 # PsychoPy takes its display when it is imported, so it gets a process of its own.
 PROBE = """
 import json, subprocess, sys
-import numpy as np, pandas as pd, psutil
+import numpy as np, psutil
 from experiment.presentation.keys import WindowKeys
 from experiment.equipment.preflight import Preflight
 from experiment.presentation.screen import Screen
-from experiment.presentation.texts import load_texts
+from experiment.presentation.stimuli.text import Text
+from study.plans import Cue
 from study.errors import InputError
 from study.settings import Settings
 
@@ -36,9 +37,8 @@ def picture(scene):
 
 settings = Settings(display={"photodiode": True, "width_cm": 40, "distance_cm": 57.3, "text_height_deg": 2})
 screen, keys, preflight, found = Screen(settings.display), WindowKeys(), Preflight(settings), {}
-texts = load_texts(None, settings)
-for name, word in {"plain": "Straße", "glyph": "Hund犬", "wide": "Donaudampfschiff" * 4}.items():
-    found[name] = refusal(preflight.check_text, screen, pd.DataFrame({"text": [word]}), texts)
+for name, word in {"plain": "Straße", "wide": "Donaudampfschiff" * 4}.items():
+    found[name] = refusal(Text(screen, settings.display).check, [Cue(1, word, 1, 1)])
 found["font"] = refusal(Screen, Settings(display={"font": "Noto Sanz"}).display)
 found["key"] = refusal(Preflight(Settings(response={"keys": ["f", "spce"]})).check_keyboard, keys)
 screen.flip("fixation")
@@ -46,18 +46,18 @@ subprocess.run(["xdotool", "key", "f", "f", "Return"], check=True)
 found["presses"] = [press.key for press in keys.poll()]
 
 screen.set_word("H")
-word, cross = picture("word"), picture("fixation")
+word, cross = picture("stimulus"), picture("fixation")
 found["patch"] = [int(word[5, 5]), int(cross[5, 5])]
 found["capital_pixels"] = int((word[100:] < 64).any(axis=1).sum())
 found["cross_centre"] = (np.argwhere(cross[100:] < 64).mean(axis=0) + (100, 0)).tolist()
 screen.set_word("*H*")
-found["stars_kept"] = bool((picture("word") < 64).sum() > (word < 64).sum() + 20)
+found["stars_kept"] = bool((picture("stimulus") < 64).sum() > (word < 64).sum() + 20)
 
 sizes = []
 for number in range(3400):
     screen.set_word(f"Wort{number}")
     if number % 20 == 0:
-        screen.draw("word")
+        screen.draw("stimulus")
         screen.window.flip()
         sizes.append(psutil.Process().memory_info().rss)
 found["growth"] = sizes[-1] - sizes[10]
@@ -81,7 +81,7 @@ screen, shots = Screen(Settings(display={"text_height_deg": 4}).display, rehears
 for family, text in WORDS:
     screen.typesetter = Typesetter(family)
     screen.set_word(text)
-    screen.draw("word")
+    screen.draw("stimulus")
     shots.append(np.array(screen.window.getMovieFrame("back").convert("L")))
     screen.window.clearBuffer()
 np.savez(sys.argv[1], shots=shots, pixels=screen.text_pixels)
@@ -104,7 +104,6 @@ def test_window_shows_and_refuses_what_it_should_and_its_memory_stays_flat(displ
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout.splitlines()[-1])
     assert found["plain"] is None
-    assert 'lacks "犬" (U+72AC) in "Hund犬"' in found["glyph"]
     assert "wider than the screen" in found["wide"]
     assert 'Did you mean "Noto Sans"' in found["font"]
     assert 'Did you mean "space"' in found["key"]

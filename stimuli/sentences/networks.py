@@ -9,14 +9,14 @@ import pandas as pd
 from model.semantics.networks.comprehension import Comprehender
 from model.semantics.networks.stored import load_network
 from stimuli.lists.word_lists import load_lists
+from stimuli.sentences.planning import MAX_TRIALS, as_plan, timed
 from study.errors import InputError, option
 from study.formats.tables import write_table
 from study.options import require_unused, seeded
 from study.reporting import note
 from study.settings import CONFIG_NAME, Settings, load_settings
-from study.trials import PLAN_TYPES, PRACTICE_BLOCK
+from study.trials import PRACTICE_BLOCK
 
-MAX_TRIALS = 200_000
 Row = dict[str, object]
 
 
@@ -50,9 +50,11 @@ def plan_sentences(
             f'write it with no space in the grammar, as in "<place>{marks[0]}", and train again.'
         )
     rng = seeded(seed)
-    plan = pd.DataFrame(_rows(network, count, nonwords, settings, rng))
-    plan["trial"], plan["isi"] = plan.index + 1, rng.uniform(*settings.timing.isi, len(plan)).round(3)
-    plan = plan.reindex(columns=list(PLAN_TYPES)).astype(PLAN_TYPES)
+    words = pd.DataFrame(_rows(network, count, nonwords, settings, rng))
+    if "sentences" in settings.model_fields_set:
+        plan = timed(words, settings.sentences, rng)
+    else:  # a study that began before those settings existed keeps its pace
+        plan = as_plan(words.assign(isi=rng.uniform(*settings.timing.isi, len(words)).round(3)))
     if out:
         write_table(Path(out), plan)
     return plan
@@ -75,7 +77,8 @@ def _rows(
     for run, (block, number) in enumerate(shown, 1):
         sentence = network.sentences[number]
         for position, (word, category) in enumerate(zip(sentence, network.phrases[number], strict=True), 1):
-            yield {"block": block, "kind": "word", "text": word, "category": category, "run": run, "position": position}
+            place = {"block": block, "run": run, "position": position, "sentence": 1 + number}
+            yield {"kind": "word", "text": word, "category": category, **place}
         gap += len(sentence)
         # A non-word waits for the end of a sentence.
         if nonwords and gap >= rng.integers(*design.catch_gap, endpoint=True):

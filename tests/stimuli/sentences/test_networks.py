@@ -6,7 +6,7 @@ import pytest
 from model.semantics.building import copy_example, train_network
 from model.semantics.networks.training import Training
 from stimuli.new_study import init_study
-from stimuli.sentences import plan_sentences
+from stimuli.sentences.networks import plan_sentences
 from study.errors import InputError
 from study.plans import read_plan
 

@@ -1,0 +1,1 @@
+"""Pictures and sounds: reading them, and checking a study's files."""
