@@ -295,8 +295,8 @@ tables:
 simulation:
   # The planted effect: µV in the ROI and window, from the least to the most surprising word.
   slope: -0.74
-  # How much the effect differs between participants, in µV. Left empty, it is 0.44, the most that the
-  # paper's data suggest, or 0 if `slope` is 0.
+  # How much the effect differs between participants, in the units of `slope`. Left empty, it is 0.44 µV
+  # over the measure's range, the most that the paper's data suggest, or 0 if there is no effect.
   slope_sd: null
   # What the planted effect follows: a learner's measure, or a numeric column of the plan. For a column,
   # `slope` is in µV for each of its units.

@@ -1,20 +1,26 @@
 """What `analyze` would conclude from many simulated studies, each figure with its Monte Carlo error."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
 
-from analysis.power.studies import Draws, Studies
+from analysis.power.levels import difference_p
+from analysis.power.studies import Studies
 from analysis.statistics import LEVEL
-from analysis.statistics.comparison import CHARGE_FOR_TAU
-from analysis.statistics.paper.presence import simulate_null
-from analysis.statistics.tau import RISE
+from analysis.statistics.comparison import CHARGE_FOR_TAU, SUPPORT
+from analysis.statistics.flips import family_p
+from analysis.statistics.tau import profile_tau
 from study.arrays import Floats
 
-PROFILE_POINTS = 400
+PINNED = 4  # tau is pinned where the top of its interval is at most this many times the bottom
+PROFILE_POINTS = 200
+FIRST_FLIPS, IN_DOUBT = 200, (0.01, 0.15)
+PERMUTATIONS = 999  # for a difference; more would change its power by less than the Monte Carlo error
 Figures = dict[str, float]
 
 
@@ -23,32 +29,106 @@ def share(name: str, happened: NDArray[np.bool_]) -> Figures:
     return {name: float(happened.mean()), f"{name}_se": float(happened.std() / np.sqrt(len(happened)))}
 
 
-def detection(studies: Studies, draws: Draws, scanned: NDArray[np.intp]) -> Figures:
-    """Return the power of the test that is corrected for the `scanned` candidates. A failed fit finds nothing."""
-    null = simulate_null(studies.products[np.ix_(scanned, scanned)], studies.n - 1)
-    fits = studies.fit(draws, scanned[studies.deviances(draws)[:, scanned].argmin(axis=1)])
-    found = fits.converged & (null.corrected(np.nan_to_num(fits.p[:, -1], nan=1)) < LEVEL)
-    return share("power", found) | {"failed_fits": int((~fits.converged).sum())}
+@dataclass
+class Outcomes:
+    """The conclusions from `count` studies of one size. Each kind is simulated when it is first asked for."""
+
+    studies: Studies
+    count: int
+    seed: int
+    permutations: int
+
+    def __post_init__(self) -> None:
+        self.assumed, self._candidates = self.studies.streams.assumed, self.studies.streams.candidates
+        planted = self._candidates.measure[self._candidates.tau.fillna(self.assumed.tau) == self.assumed.tau]
+        has_one_truth = self.assumed.measure in set(planted) and not self.assumed.differences
+        self._places = dict(zip(planted, planted.index, strict=True)) if has_one_truth else {}
+
+    @cached_property
+    def detection(self) -> Figures:
+        """The power of the test that is corrected for the search."""
+        batches = self.studies.scores(self.count, self._rng(), self._candidates.index[self._candidates.tested])
+        return share("power", np.concatenate([_found(scores, self.permutations) for scores in batches]))
+
+    @cached_property
+    def differences(self) -> Figures:
+        """How often conditions or groups are found to differ in slope, and in tau."""
+        if not self.assumed.levels or self.assumed.is_shift:
+            return {}
+        slope_p, tau_p = difference_p(self.studies, self.count, self._rng(), min(self.permutations, PERMUTATIONS))
+        has_tau = len(self.studies.streams.followed) > 1
+        return share("slope_difference", slope_p < LEVEL) | (share("tau_difference", tau_p < LEVEL) if has_tau else {})
+
+    @cached_property
+    def tau(self) -> Figures:
+        """Where the estimates of tau fall, and how often their interval holds the truth, is closed and is narrow."""
+        studies, planted, taus = self.studies, self.assumed.tau, self.studies.streams.followed
+        if len(taus) < 2 or not self._places:
+            return {}
+        products, profiles = studies.products(taus.index), []
+        for scores in studies.scores(self.count, self._rng(), taus.index):
+            totals, information = scores.sum(axis=1), products.sum(axis=0)
+            squares = studies.variance * studies.df + (totals**2 / information.diagonal().clip(1e-12)).max(axis=1)
+            whole, by_unit = (totals, information), scores[:, : len(products)]
+            profile = profile_tau(taus.to_numpy(), by_unit, products, squares, studies.df, whole=whole)
+            profiles.append([profile.estimate, profile.low, profile.high])
+        estimates, lows, highs = np.hstack(profiles)
+        squared_errors = np.log(estimates / planted) ** 2
+        error = np.sqrt(squared_errors.mean())
+        low, median, high = np.quantile(estimates, [0.1, 0.5, 0.9])
+        return (
+            {"tau_low": low, "tau_median": median, "tau_high": high, "log_tau_error": error}
+            | {"log_tau_error_se": squared_errors.std() / np.sqrt(len(estimates)) / (2 * error or 1)}
+            | share("tau_covered", ~((lows > planted) | (highs < planted)))
+            | share("tau_bounded", np.isfinite(highs / lows))
+            | share("tau_pinned", highs / lows <= PINNED)
+        )
+
+    @cached_property
+    def comparison(self) -> Figures:
+        """How often the assumed measure has the best AIC, and how often it is the only one that is supported."""
+        if len(self._places) < 2:
+            return {}
+        aic = self._aic(self.assumed.measure)
+        lead = (
+            aic.drop(columns=self.assumed.measure).to_numpy().min(axis=1, initial=np.inf)
+            - aic[self.assumed.measure].to_numpy()
+        )
+        return share("measure_wins", lead > 0) | share("measure_alone", lead > SUPPORT)
+
+    def contests(self) -> Iterator[dict[str, object]]:
+        """Let each measure make the data in turn, and yield how often each one wins."""
+        for truth in self._places if len(self._places) > 1 else ():
+            won = self._aic(truth).idxmin(axis=1).to_numpy()
+            yield from ({"truth": truth, "winner": name, **share("share", won == name)} for name in self._places)
+
+    def _aic(self, truth: str) -> pd.DataFrame:
+        """Return studies x measures, where `truth` has an effect that is as easy to find as the assumed one."""
+        studies, place, aic = self.studies, self._places[truth], {}
+        information = studies.information.diagonal()
+        scale = np.sqrt(information[self._places[self.assumed.measure]] / max(information[place], 1e-12))
+        totals = studies.totals(place, scale, self.count, self._rng())
+        for name, own in self._candidates.groupby("measure", sort=False):
+            mixes = np.ones((1, 1))
+            if len(own) > 1:
+                places = np.log(own.tau.to_numpy())
+                mixes = CubicSpline(places, np.eye(len(own)))(
+                    np.union1d(np.linspace(*places[[0, -1]], PROFILE_POINTS), places)
+                )
+            sizes = np.vecdot(mixes @ studies.information[np.ix_(own.index, own.index)], mixes).clip(1e-12)
+            explained = ((totals[:, own.index] @ mixes.T) ** 2 / sizes).max(axis=1)
+            aic[name] = CHARGE_FOR_TAU * (len(own) > 1) - explained / studies.variance
+        return pd.DataFrame(aic)
+
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng([abs(self.seed), self.studies.subjects])
 
 
-def tau_recovery(deviances: Floats, taus: Iterable[float], planted: float) -> Figures:
-    """Return where the estimates of tau fall, how far from the planted one, and how often their interval holds it."""
-    profile = CubicSpline(np.log(list(taus)), deviances, axis=1)
-    places = np.linspace(profile.x[0], profile.x[-1], PROFILE_POINTS)
-    curves = profile(places)
-    estimates, ceiling = places[curves.argmin(axis=1)], curves.min(axis=1) + RISE
-    squared_errors = (estimates - np.log(planted)) ** 2
-    error = np.sqrt(squared_errors.mean())
-    low, median, high = np.exp(np.quantile(estimates, [0.1, 0.5, 0.9]))
-    return (
-        {"tau_low": low, "tau_median": median, "tau_high": high, "log_tau_error": error}
-        | {"log_tau_error_se": squared_errors.std() / np.sqrt(len(estimates)) / (2 * error)}
-        | share("tau_covered", profile(np.log(planted)) <= ceiling)
-        | share("tau_bounded", (curves[:, 0] > ceiling) & (curves[:, -1] > ceiling))
-    )
-
-
-def winners(deviances: Floats, candidates: pd.DataFrame) -> NDArray[np.object_]:
-    """Return the measure that has the lowest AIC in each study, once a fitted tau is charged for."""
-    charged = deviances + CHARGE_FOR_TAU * candidates.tau.notna().to_numpy()
-    return candidates.measure.to_numpy()[charged.argmin(axis=1)]
+def _found(scores: Floats, permutations: int) -> NDArray[np.bool_]:
+    """Return each study's verdict. Only those that Hoeffding's bound and a few flips leave in doubt get all flips."""
+    statistic = (abs(scores.sum(axis=1)) / np.linalg.norm(scores, axis=1).clip(1e-300)).max(axis=1)
+    p = 2 * scores.shape[2] * np.exp(-(statistic**2) / 2)
+    p[p > IN_DOUBT[0]] = family_p(scores[p > IN_DOUBT[0]], FIRST_FLIPS).min(axis=1)
+    doubtful = (p > IN_DOUBT[0]) & (p < IN_DOUBT[1])
+    p[doubtful] = family_p(scores[doubtful], permutations).min(axis=1)
+    return p < LEVEL

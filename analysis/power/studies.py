@@ -1,105 +1,138 @@
-"""Simulated studies of one size, drawn as their cross-products, so that the work does not grow with the trials."""
+"""Simulated studies of one size, drawn as the scores that the analysis takes from them and not trial by trial."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-from analysis.mixed import Fits, Moments, RandomEffects, RandomTerm, fit_models
-from study.arrays import Floats
+from analysis.power.streams import Streams
+from analysis.statistics.flips import units_per_subject
+from study.arrays import Floats, Indices
+
+VALUES_AT_ONCE = 4_000_000
+ITEM_GROUPS = 32  # items are pooled into this many shares of a score, which keeps the sign flips quick
+
+
+@dataclass(frozen=True, eq=False)
+class Share:
+    """What some trials add to the scores: their weights times the regressors and the planted µV, and their noise."""
+
+    products: Floats
+    planted: Floats
+    """Candidates x groups x (mean effect, spread, confounds)."""
+    covariance: Floats
+
+    @classmethod
+    def of(cls, weights: Floats, regressors: Floats, planted: Floats, kept: float, variance: float) -> "Share":
+        products = kept * (weights.T @ regressors)
+        squares = products if weights is regressors else kept * (weights.T @ weights)
+        return cls(products, kept * np.tensordot(weights.T, planted, 1), variance * squares)
 
 
 @dataclass(frozen=True)
-class Spread:
-    """Standard deviations of the amplitude, in µV."""
+class Unit:
+    """A subject, or some of a subject's trials."""
 
-    subject: float
-    item: float
-    residual: float
-
-
-@dataclass(frozen=True)
-class Stream:
-    """One subject's words: each one's item number, and its value of each candidate regressor."""
-
-    items: NDArray[np.intp]
-    regressors: Floats
+    subject: int
+    group: int
+    share: Share
 
 
-@dataclass(frozen=True)
-class Draws:
-    """W'y and y'y of each simulated study, where W = [Z, 1, the candidates]."""
+def seats(streams: Streams, subjects: int) -> list[tuple[int, int]]:
+    """Return each subject's plan and group. The groups are equally large, and each goes through all the plans."""
+    plans, _, groups, _ = streams.planted.shape
+    return [(subject // groups % plans, subject % groups) for subject in range(subjects)]
 
-    by_response: Floats
-    squares: Floats
+
+def draw_scores(
+    units: Sequence[Unit], chosen: Indices, count: int, rng: np.random.Generator, more: Sequence[Floats] = ()
+) -> Iterator[Floats]:
+    """Yield batches of studies x (units, then `more`) x chosen candidates. `more` are covariances of pure noise."""
+    distinct = {share: _root(share.covariance[np.ix_(chosen, chosen)]) for share in {unit.share for unit in units}}
+    roots = [*(distinct[unit.share] for unit in units), *map(_root, more)]
+    effect, spread, confounds = np.array([unit.share.planted[chosen, unit.group] for unit in units]).transpose(2, 0, 1)
+    subjects, batch = [unit.subject for unit in units], max(VALUES_AT_ONCE // (len(roots) * len(chosen)), 1)
+    for size in np.diff([*range(0, count, batch), count]):
+        scores = np.stack([rng.standard_normal((size, len(root))) @ root for root in roots], axis=1)
+        people = rng.standard_normal((size, max(subjects) + 1, 1))[:, subjects]
+        scores[:, : len(units)] += people * spread + (effect + confounds)
+        yield scores
 
 
 class Studies:
-    """Studies in which the subjects take the `streams` in turn."""
+    """Studies in which the subjects take the `streams` in turn.
 
-    def __init__(self, streams: Sequence[Stream], subjects: int, spread: Spread) -> None:
-        own = [streams[subject % len(streams)] for subject in range(subjects)]
-        lengths = [len(stream.items) for stream in own]
-        groups = {"subject": np.repeat(range(subjects), lengths), "item": np.concatenate([s.items for s in own])}
-        terms = [RandomTerm(name, labels) for name, labels in groups.items() if 0 < labels.max() < len(labels) - 1]
-        self.random, self.n, self._residual = RandomEffects(terms), sum(lengths), spread.residual
-        self._sd = np.array([getattr(spread, f.name) for f in self.random.factors for _ in range(f.levels)])
-        self._gram = self._cross_multiply(own)
-        self._first = self.random.size + 1  # the first candidate's place in W
+    A unit's score is the sum of weight times amplitude over its trials. For each candidate regressor, the weights
+    are what the nuisance terms and the items leave of it. With normal noise, the scores are jointly normal.
+    """
 
-        # P, at the planted variances, takes out the random effects and the intercept.
-        scale = np.append(self._sd / spread.residual, 1)
-        nuisance = scale[:, None] * self._gram[: self._first, : self._first] * scale
-        nuisance[range(self.random.size), range(self.random.size)] += 1
-        self._absorb = scale[:, None] * np.linalg.inv(nuisance) * scale
-        shared = self._gram[: self._first, self._first :]
-        self.products = self._gram[self._first :, self._first :] - shared.T @ self._absorb @ shared
-        """R'PR, for the candidates R."""
-        self.information = self.products.diagonal()
+    def __init__(self, streams: Streams, subjects: int) -> None:
+        self.streams, self.subjects, assumed = streams, subjects, streams.assumed
+        self.variance, self.kept = assumed.spread.residual**2, 1 - assumed.lost_trials
+        self.df = max(subjects * (self.kept * streams.words - streams.intercepts) - streams.terms, 3)
+        if not streams.shared:
+            # The nuisance terms were fitted to the plans, where chance lets them take more than in a larger study.
+            free = streams.words - streams.intercepts
+            self.kept *= max(1 - streams.terms / free / subjects, 0.1) / (
+                1 - streams.terms / free / len(streams.planted)
+            )
+        taken, self._item_groups = seats(streams, subjects), list[Floats]()
+        self.takers = np.bincount([plan for plan, _ in taken], minlength=len(streams.planted))
+        """How many subjects take each plan."""
+        weights = streams.regressors if streams.items is None else self._less_items(streams.items)
+        stretches = np.array_split(np.arange(streams.words), min(units_per_subject(subjects), streams.words))
 
-        variances, axes = np.linalg.eigh(self._gram)
-        self._root = (axes * np.sqrt(variances.clip(0))).T[-(self.n - 1) :]
+        def share(plan: int, rows: slice) -> Share:
+            own = streams.regressors[plan, rows]
+            weighted = own if streams.items is None else weights[plan, rows]
+            return Share.of(weighted, own, streams.planted[plan, rows], self.kept, self.variance)
 
-    def draw(self, candidate: int, slope: float, count: int, rng: np.random.Generator) -> Draws:
-        """Return studies with y = Wc + e. W'e is normal with covariance W'W; the rest of e'e is chi-squared."""
-        planted = np.zeros((count, len(self._gram)))
-        planted[:, : self.random.size] = rng.normal(0, self._sd, (count, self.random.size))
-        planted[:, self._first + candidate] = slope
-        within = rng.normal(0, self._residual, (count, len(self._root)))
-        signal, noise = planted @ self._gram, within @ self._root
-        beyond = self._residual**2 * rng.chisquare(self.n - len(self._root), count)
-        return Draws(signal + noise, np.vecdot(planted, signal + 2 * noise) + np.vecdot(within, within) + beyond)
+        parts = [slice(rows[0], rows[-1] + 1) for rows in stretches]
+        shares = [[share(plan, rows) for rows in parts] for plan in range(np.count_nonzero(self.takers))]
+        self._units = [Unit(n, group, one) for n, (plan, group) in enumerate(taken) for one in shares[plan]]
+        self.information: Floats = np.sum(
+            [takers * one.products for takers, own in zip(self.takers, shares, strict=False) for one in own], axis=0
+        )
+        """Candidates x candidates: the products of all trials."""
 
-    def deviances(self, draws: Draws) -> Floats:
-        """Return -2 log-likelihood, less a constant, of each study and candidate, at the planted variance ratios."""
-        nuisance, direct = np.split(draws.by_response, [self._first], axis=1)
-        absorbed = nuisance @ self._absorb
-        scores = direct - absorbed @ self._gram[: self._first, self._first :]
-        total = draws.squares - np.vecdot(absorbed, nuisance)
-        return self.n * np.log1p(-(scores**2) / np.maximum(self.information, 1e-9) / total[:, None])
+    def products(self, chosen: pd.Index) -> Floats:
+        """Return units x chosen x chosen."""
+        return np.array([unit.share.products[np.ix_(chosen, chosen)] for unit in self._units])
 
-    def fit(self, draws: Draws, candidates: NDArray[np.intp]) -> Fits:
-        """Fit to each study, by REML, the mixed model of one candidate each."""
-        size, count = self.random.size, len(candidates)
-        fixed = np.column_stack([np.full(count, size), self._first + candidates])
-        by_z = np.concatenate([self._gram[fixed, :size].mT, draws.by_response[:, :size, None]], axis=2)
-        by_data = np.empty((count, 3, 3))
-        by_data[:, :2, :2] = self._gram[fixed[:, :, None], fixed[:, None]]
-        by_data[:, 2, :2] = by_data[:, :2, 2] = np.take_along_axis(draws.by_response, fixed, axis=1)
-        by_data[:, 2, 2] = draws.squares
-        return fit_models(self.random, Moments(by_z, by_data, self.n))
+    def scores(self, count: int, rng: np.random.Generator, chosen: pd.Index) -> Iterator[Floats]:
+        """Yield batches of studies x (units, then groups of items) x chosen."""
+        items = [group[:, chosen].T @ group[:, chosen] for group in self._item_groups]
+        by_item, units = np.reshape([own.diagonal() for own in items], (-1, len(chosen))), self._units
+        variance = by_item.sum(axis=0) + np.sum([unit.share.covariance.diagonal()[chosen] for unit in units], axis=0)
+        effect = np.sum([unit.share.planted[chosen, unit.group, 0] for unit in units], axis=0)
+        # The scores come from a model with no regressor, in which the items take their part of the effect.
+        taken = effect * by_item / variance.clip(1e-300)
+        for scores in draw_scores(units, chosen.to_numpy(), count, rng, items):
+            if items:
+                scores[:, : len(units)] -= taken.sum(axis=0) / len(units)
+                scores[:, len(units) :] += taken
+            yield scores
 
-    def _cross_multiply(self, own: Sequence[Stream]) -> Floats:
-        size = self.random.size
-        gram, start = np.zeros((size + 1 + own[0].regressors.shape[1],) * 2), 0
-        for stream in own:
-            fixed = np.column_stack([np.ones(len(stream.items)), stream.regressors])
-            gram[size:, size:] += fixed.T @ fixed
-            if size:
-                gram[:size, size:] += self.random.transposed(slice(start, start := start + len(fixed))) @ fixed
-        if size:
-            transposed = self.random.transposed()
-            gram[:size, :size] = (transposed @ transposed.T).toarray()
-        gram[size:, :size] = gram[:size, size:].T
-        return gram
+    def totals(self, truth: int, scale: float, count: int, rng: np.random.Generator) -> Floats:
+        """Return studies x candidates: the scores' sums, where `truth` has `scale` times the assumed effect."""
+        assumed, root = self.streams.assumed, _root(self.variance * self.information)
+        slopes = scale * rng.normal(assumed.slope, assumed.slope_sd / np.sqrt(self.subjects), count)
+        confounds = np.sum([unit.share.planted[:, 0, 2] for unit in self._units], axis=0)
+        return np.outer(slopes, self.information[:, truth]) + confounds + rng.standard_normal((count, len(root))) @ root
+
+    def _less_items(self, items: Indices) -> Floats:
+        """Return the weights where all subjects see the same items, whose effects can then pass for a measure's."""
+        spread, regressors = self.streams.assumed.spread, self.streams.regressors
+        shown, ratio = np.repeat(self.kept * self.takers, items.shape[1]), (spread.item / spread.residual) ** 2
+        sums = pd.DataFrame(shown[:, None] * np.vstack(list(regressors))).groupby(items.ravel()).sum().to_numpy()
+        counts = np.bincount(items.ravel(), shown)[:, None]
+        pulled = ratio / (1 + ratio * counts) * sums
+        self._item_groups = np.array_split(spread.item * (sums - counts * pulled), min(ITEM_GROUPS, len(sums)))
+        return regressors - pulled[items]
+
+
+def _root(covariance: Floats) -> Floats:
+    """Return a matrix R with as few rows as will do, such that R'R is the covariance."""
+    variances, axes = np.linalg.eigh(covariance)
+    return (axes * np.sqrt(variances.clip(0))).T[variances > 1e-10 * variances[-1]]

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +11,7 @@ import pandas as pd
 from experiment.simulation.eeg import Cap, SimulatedEeg, pink_noise, replayed
 from model.confounds import planted_confounds
 from model.learners.registry import load_learners
-from model.learners.regressors import require_measure, session_regressors
-from model.planted import level_names, planted_effect, require_levels
+from model.planted import level_names, planted_effect, planted_measure, require_levels
 from study.arrays import Floats, Samples
 from study.channels import is_average
 from study.errors import InputError, did_you_mean
@@ -54,9 +53,13 @@ class SimulatedParticipant:
         by_text = {text: np.random.default_rng(zlib.crc32(text.encode())).normal() for text in plan.text.unique()}
         block = pd.factorize(plan.block)[0]
         own_slope, *by_block = np.random.default_rng([seed, 0, 1]).normal(size=block.max() + 2)
-        levels, learned = self._levels(plan, subject), partial(self._learned, plan, categories)
+        measure = planted_measure(
+            study, settings, plan, categories, cache(lambda: load_learners(study, settings.model))
+        )
+        effect = planted_effect(plan, settings, self._levels(plan, subject), measure)
         self.amplitudes: Floats = (
-            planted_effect(plan, settings, levels, learned, own_slope)
+            effect.mean
+            + own_slope * effect.spread
             + planted_confounds(plan, simulation)
             + simulation.block_sd * np.take(by_block, block)
             + simulation.item_sd * plan.text.map(by_text).to_numpy()
@@ -128,13 +131,6 @@ class SimulatedParticipant:
         if hint := group not in settings.simulation.levels and did_you_mean(group, settings.simulation.levels):
             note(f'simulation.levels does not name "{group}", so {subject} gets the usual effect.{hint}')
         return [group] * len(plan)
-
-    def _learned(self, plan: pd.DataFrame, categories: Sequence[str], tau: float) -> pd.Series:
-        """Return the learner's measure that the effect follows; NaN on the trials that learners skip."""
-        measure, learners = self._settings.simulation.measure, load_learners(self._study, self._settings.model)
-        require_measure(self._study, learners, measure)
-        timed = Trials(plan).with_planned_onsets(self._settings.timing.word)
-        return session_regressors(timed, categories, [one for one in learners if measure in one.measures], tau)[measure]
 
     def _background(
         self, where: Floats, channels: int, rng: np.random.Generator

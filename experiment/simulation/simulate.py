@@ -12,6 +12,7 @@ import pandas as pd
 from experiment.simulation.eeg import SimulatedEeg
 from experiment.simulation.participant import SimulatedParticipant, join_group
 from experiment.simulation.simulated_files import WRITERS, SimulatedRecording
+from model.planted import lacks_categories
 from stimuli.media.files import with_sound_lengths
 from stimuli.planning import make_plan
 from study.arrays import Floats, Samples
@@ -20,7 +21,7 @@ from study.formats.tables import TableSource
 from study.lag import trial_lags
 from study.log import LOG_FORMAT, Record, append_records, plan_rows
 from study.plans import read_plan
-from study.reporting import progress
+from study.reporting import note, progress
 from study.sessions import Session, create_session, find_session
 from study.settings import Settings, load_settings, with_effect
 from study.trials import Trials
@@ -58,10 +59,14 @@ def simulate(
         )
     given = None if plan is None else with_sound_lengths(study, read_plan(plan, settings.stimuli.language))
     free = (n for n in itertools.count(1) if not find_session(study, _subject(n), 1, "simulated"))
-    return [
+    sessions = [
         _simulate_session(study, settings, number, _seed_of(seed, number), given, suffix)
         for number in progress(list(itertools.islice(free, subjects)), "Simulating sessions")
     ]
+    simulation = settings.simulation
+    if simulation.slope and not simulation.levels and (why := lacks_categories(sessions[0].plan(), simulation.measure)):
+        note(why)
+    return sessions
 
 
 def _subject(number: int) -> str:

@@ -13,12 +13,12 @@ from study.settings import CONFIG_NAME
 from study.trials import Trials, refuse_clashes
 
 
-def require_measure(study: Path, learners: Iterable[Learner], name: str) -> None:
-    """Refuse a `simulation.measure` that no learner gives."""
-    known = [measure for learner in learners for measure in learner.measures]
+def require_measure(study: Path, learners: Iterable[Learner], name: str, columns: Iterable[str] = ()) -> None:
+    """Refuse a `simulation.measure` that no learner gives, and that is none of the plan's numeric `columns`."""
+    known = [*(measure for learner in learners for measure in learner.measures), *columns]
     if name not in known:
         hint = did_you_mean(name, known) or f" Use one of: {', '.join(known)}."
-        raise InputError(f'{study / CONFIG_NAME}: no learner gives the simulation.measure "{name}".{hint}')
+        raise InputError(f'{study / CONFIG_NAME}: no learner or column gives the simulation.measure "{name}".{hint}')
 
 
 def words_of(trials: pd.DataFrame, categories: Sequence[str]) -> Words:

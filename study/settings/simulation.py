@@ -33,8 +33,8 @@ class SimulationSettings(Section):
     slope: float = -0.74
     """The planted effect: µV in the ROI and window, from the least to the most surprising word."""
     slope_sd: NonNegativeFloat | None = None
-    """How much the effect differs between participants, in µV. Left empty, it is 0.44, the most that the paper's
-    data suggest, or 0 if `slope` is 0."""
+    """How much the effect differs between participants, in the units of `slope`. Left empty, it is 0.44 µV over the
+    measure's range, the most that the paper's data suggest, or 0 if there is no effect."""
     measure: str = "bayesian_surprise"
     """What the planted effect follows: a learner's measure, or a numeric column of the plan. For a column, `slope`
     is in µV for each of its units."""
@@ -79,7 +79,7 @@ class SimulationSettings(Section):
     @property
     def slope_spread(self) -> float:
         """The standard deviation of the participants' slopes that is in force."""
-        has_effect = self.slope != 0 or any(level.slope for level in self.levels.values())
+        has_effect = self.slope != 0 or any(level.slope or level.shift for level in self.levels.values())
         return PAPER_SLOPE_SD * has_effect if self.slope_sd is None else self.slope_sd
 
     def level(self, name: str, model_tau: float) -> Level:
