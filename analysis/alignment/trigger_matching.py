@@ -100,7 +100,8 @@ class _Matcher:
                 inwards = np.arange(start, stop)[::-direction]
                 doubted = inwards[: self._also_fitting(trials[inwards], triggers[inwards], limit, direction)]
                 end = triggers[inwards[0]]
-                is_shown = not 0 <= end + direction <= last or piece[end + direction] != piece[end]
+                beyond = np.clip(end + 2 * direction, 0, last)  # the trigger right beside a pause may be in dispute
+                is_shown = not 0 <= end + direction <= last or piece[beyond] != piece[end]
                 if wary or not is_shown or len({*piece[triggers[inwards[: len(doubted) + 1]]]}) > 1:
                     sound[doubted] = False
         return trials[sound], triggers[sound]

@@ -88,12 +88,14 @@ def origin_of(recording: Path) -> Origin | None:
 def artefact_names(table: Table) -> pd.Series:
     """Return for each row of a table of events its name if it marks an artefact or a break, and else ""."""
     names = pd.Series("", table.cells.index, "str")
-    for column in (name for name in EVENT_NAMES if name in table and "category" not in table):
+    for column in (name for name in EVENT_NAMES if name in table):
         text = table.text(column)
         labels = {name: trigger_label(name) for name in text.unique()}
         marks = [name for name, label in labels.items() if ARTEFACT.fullmatch(label) or BREAK.fullmatch(label)]
         marks += [name for name in labels if LASTING_ARTEFACT.fullmatch(name.lower()) and name.startswith("BAD")]
         names = names.mask(text.isin(marks), text)
+    for column in (name for name in ("category", "text") if name in table):  # a stimulus may have any name
+        names = names.where(table.text(column) == "", "")
     return names
 
 
@@ -101,8 +103,8 @@ def with_sidecar_facts(entry: Attachment, recording: Path) -> Attachment:
     """Return an entry with the artefacts in events.tsv, and the channels that channels.tsv calls bad or not EEG."""
     path = sidecar(recording, "events.tsv")
     header, _, rows = read_text(path).strip().partition("\n") if path else ("", "", "")
-    if path and rows and "category" not in header.split("\t"):
-        table = read_table(path, required=["onset"], optional=["duration", "category", *EVENT_NAMES])
+    if path and rows and "interrupted" not in header.split("\t"):  # an export has its marks in the recording
+        table = read_table(path, required=["onset"], optional=["duration", "category", "text", *EVENT_NAMES])
         names, onsets = artefact_names(table), table.numbers("onset")
         seconds = np.nan_to_num(table.numbers("duration")) if "duration" in table else np.zeros(len(names))
         marks = [

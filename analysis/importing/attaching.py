@@ -28,6 +28,11 @@ from study.settings.recording import RecordingSettings
 from study.setups import LATEST, setup_of, setup_values, store_setup
 from study.triggers import MARKER_STREAM
 
+NO_SHARED_CLOCK = (
+    "An XDF without markers can also be placed by its clock, but only if n400lab ran the session, the file has a "
+    "stream from the presenting computer, and the date and time in its header are the session's."
+)
+
 
 @dataclass(frozen=True)
 class Found:
@@ -72,7 +77,7 @@ def require_one_session(found: list[Found]) -> None:
             f"No trial of the log can be found in {first.path} by its triggers ({describe_triggers(first)}). "
             "Check that both are this person's. "
             "If the log has other codes or none, say what the triggers mean in recording.categories."
-            + "".join(f" {note}" for note in first.notes)
+            + "".join(f" {note}" for note in (*first.notes, *[NO_SHARED_CLOCK] * bool(first.host_clocks)))
         )
     for place, one in enumerate(found):
         for other in found[:place]:

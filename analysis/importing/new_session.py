@@ -27,6 +27,7 @@ from study.triggers import NONWORD_CODE, code_table
 
 MOST_READINGS = 12
 RIVAL_SHARE = 0.9
+MEASURED_LAGS = ("measured_lag", "measured_sound_lag")
 DEVICES = ("display",)
 Log = Path | pd.DataFrame
 
@@ -48,6 +49,14 @@ class Draft:
 
 def make_draft(recordings: list[Recording], log: Log | None, settings: Settings, columns: Mapping[str, str]) -> Draft:
     """Take the trials from the log, or else from BIDS events, n400lab's markers or the triggers, in that order."""
+    draft = _draft(recordings, log, settings, columns)
+    sent = (record for recording in recordings for stream in recording.markers for record in stream.records)
+    lags = {name: record[name] for record in sent for name in MEASURED_LAGS if isinstance(record.get(name), float)}
+    # A table has no place for the lags that a session measured, but its markers still have them.
+    return replace(draft, records=[record | lags if record.get("imported") else record for record in draft.records])
+
+
+def _draft(recordings: list[Recording], log: Log | None, settings: Settings, columns: Mapping[str, str]) -> Draft:
     tables = [sidecar(recording.path, "events.tsv") for recording in recordings]
     if isinstance(log, pd.DataFrame):
         return _from_table(log, recordings, settings, columns)

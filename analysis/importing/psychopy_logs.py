@@ -35,6 +35,9 @@ def stimulus_rows(table: Table, text: pd.Series, category: pd.Series, onsets: st
         passes = pd.to_numeric(table.text(name), errors="coerce")
         if (passes[sure] == 0).all():
             inner |= (passes > 0) & (text == text.shift()) & (category == category.shift())
+    if onsets and usual.any():  # a row with a stimulus's own counters and no onset is another part of its trial
+        trial = pd.MultiIndex.from_arrays([text, *(table.text(name) for name in usual.index[usual])])
+        inner |= trial.isin(trial[sure])
     return sure | ~(no_text | outer | inner)
 
 

@@ -115,7 +115,7 @@ def _without_overlaps(codes: Levels) -> Levels:
     overlap = (before != 0) & (codes & before == before) & ((after == before) | (after == added)) & (after != 0)
     sent = codes[before == 0]
     # Where the sum is a code of its own, such as 3 in 1, 3, 1, there is no telling what was sent.
-    begun = np.where(np.isin(added, sent), np.where(np.isin(codes, sent), 0, added), codes * ~np.isin(codes, sent))
+    begun = np.where(np.isin(added, sent) | (after == added), added, codes) * ~np.isin(codes, sent)
     return np.where(overlap, begun, np.where(np.append(False, overlap[:-1]) | (codes == before), 0, codes))
 
 

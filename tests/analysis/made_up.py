@@ -101,6 +101,31 @@ def write_xdf(path, eeg, stamps, *, log=None, unit="microvolts", first_streams=(
     return path
 
 
+def write_brainvision(
+    path,
+    samples,
+    names,
+    *,
+    markers=(),
+    layout="BINARY MULTIPLEXED",
+    section="[Binary Infos]\nBinaryFormat=IEEE_FLOAT_32",
+    resolution=1,
+):
+    """Write channels x samples at 128 Hz, or a data file's bytes. A marker is a line as it stands after "Mk1="."""
+    path.with_suffix(".eeg").write_bytes(samples if isinstance(samples, bytes) else samples.T.astype("<f4").tobytes())
+    common = f"[Common Infos]\nDataFile={path.stem}.eeg\n"
+    channels = "".join(f"Ch{number}={name},,{resolution},µV\n" for number, name in enumerate(names, 1))
+    path.write_text(
+        f"Brain Vision Data Exchange Header File Version 1.0\n{common}MarkerFile={path.stem}.vmrk\n"
+        f"DataFormat={layout.split()[0]}\nDataOrientation={layout.split()[1]}\nNumberOfChannels={len(names)}\n"
+        f"SamplingInterval={1e6 / 128}\n[Channel Infos]\n{channels}{section}\n",
+        encoding="cp1252",
+    )
+    lines = "".join(f"Mk{number}={marker}\n" for number, marker in enumerate(markers, 1))
+    path.with_suffix(".vmrk").write_text(f"Brain Vision Data Exchange Marker File\n{common}[Marker Infos]\n{lines}")
+    return path
+
+
 def configure(study, **sections):
     """Write a config.yaml for a small cap with no eye channels, and return the study."""
     content = {"preprocessing": {"eog": []}, "analysis": {"roi": ["Fz", "Cz"]}}

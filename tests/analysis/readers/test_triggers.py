@@ -1,7 +1,10 @@
+import edfio
 import numpy as np
 import pytest
 
+from analysis.readers.opening import open_recording
 from analysis.readers.triggers import channel_triggers, trigger_label
+from study.settings.recording import RecordingSettings
 
 
 def decoded(values, rate=2048):
@@ -34,3 +37,32 @@ def test_a_button_on_the_upper_byte_does_not_split_a_pulse():
 def test_a_code_has_one_label_in_every_format(text):
     assert trigger_label(text) == "17"
     assert trigger_label("Response/R 17") != "17"
+
+
+@pytest.mark.parametrize(
+    "text", ["Event/3", "Event/E  3", "condition 3", "mk12=S  3", "Comment/Trigger 3", "DIN3", "Marker: 3", "Stim_3"]
+)
+def test_vendors_forms_give_the_code(text):
+    assert trigger_label(text) == "3"
+
+
+@pytest.mark.parametrize("bit", [0x80, 0x100, 0x8000, 0x10000, 0x400000])
+def test_a_bit_that_goes_on_and_off_during_a_held_code_makes_no_new_stimulus(bit):
+    lines = np.repeat([0, 1, 0, 2, 0, 3, 0], 100)
+    for start in (130, 160, 280, 580):
+        lines[start : start + (10 if start < 200 else 40)] |= bit
+    assert [pulse for pulse in decoded(lines)[0] if pulse[1] != "128"] == [(100, "1"), (300, "2"), (500, "3")]
+
+
+@pytest.mark.parametrize("scale", [0.99999, 1.00002, 1e-6])
+def test_codes_that_were_scaled_are_rounded(scale):
+    assert decoded(scale * np.repeat([0, 2, 0, 200, 0], 9))[0] == [(9, "2"), (27, "200")]
+
+
+@pytest.mark.parametrize("limits", [(0, 255), (-3, 7000), (-32768, 32767)])
+def test_an_edfs_status_channel_gives_its_codes_under_any_scale(tmp_path, limits):
+    status = edfio.EdfSignal(np.repeat([0.0, 2, 0, 17, 0], 20), 100, label="Status", physical_range=limits)
+    cz = edfio.EdfSignal(np.arange(100.0) % 7, 100, label="Cz", physical_dimension="uV")
+    edfio.Edf([cz, status]).write(tmp_path / "a.edf")
+    (triggers,) = open_recording(tmp_path / "a.edf", RecordingSettings()).triggers
+    assert (triggers.times.round(2).tolist(), triggers.labels.tolist()) == ([0.2, 0.6], ["2", "17"])
