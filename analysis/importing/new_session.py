@@ -28,7 +28,7 @@ from study.triggers import NONWORD_CODE, code_table
 MOST_READINGS = 12
 RIVAL_SHARE = 0.9
 MEASURED_LAGS = ("measured_lag", "measured_sound_lag")
-DEVICES = ("display",)
+DEVICES = ("display", "sound")
 Log = Path | pd.DataFrame
 
 
