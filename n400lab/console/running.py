@@ -1,5 +1,6 @@
 """A session from its start to its summary."""
 
+import time
 from typing import Any
 
 from starlette.requests import Request
@@ -15,6 +16,9 @@ from study.errors import InputError
 from study.notes import add_note, read_notes
 from study.participants import EXCLUDE, update_participants
 from study.sessions import Session
+
+SHOWN_EVENTS = 3
+START_SECONDS = 90  # by then, a session that has no page yet is in trouble
 
 
 def start(console: Console, request: Request, form: Form, *, resume: bool) -> Response:
@@ -55,7 +59,9 @@ def live_state(console: Console, request: Request, form: Form) -> Response:
         return JSONResponse({"id": None})
     view = ask_page(activity.page, activity.page_key) if activity.is_under_way and activity.page else None
     state: dict[str, Any] = {"id": activity.id, "over": not activity.is_under_way, "begun": bool(activity.folder)}
-    if view is None and (activity.page or not activity.is_under_way):
+    state["events"] = activity.notes[-SHOWN_EVENTS:]
+    overdue = activity.state == "running" and time.time() > activity.began + START_SECONDS
+    if view is None and (activity.page or overdue or not activity.is_under_way):
         session = console.find(Visit.of(activity))
         end = log_end(session.log_path) if session else None
         state |= {"ending": _ending(activity, end), "detail": activity.error, "begun": bool(session)}

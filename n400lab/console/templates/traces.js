@@ -31,7 +31,7 @@ function showTraces(view) {
   byId("verdict").className = `box message ${kind}`;
   if (byId("verdict").textContent !== text) byId("verdict").textContent = text;
   byId("scale").textContent = channels.length ? `${view.stream}. Each box shows ${Math.round(view.seconds)} seconds and ±${MICROVOLTS} µV.` : "";
-  list.style.setProperty("--height", channels.length > 40 ? "1.8rem" : channels.length > 20 ? "2.7rem" : "4.5rem");
+  list.style.setProperty("--height", channels.length > 40 ? "1.8rem" : channels.length > 25 ? "3.2rem" : "4.5rem");
   while (list.children.length > channels.length) list.lastChild.remove();
   while (list.children.length < channels.length) list.insertAdjacentHTML("beforeend", "<li><span></span><canvas></canvas></li>");
   channels.forEach(({name, state}, place) => {
