@@ -26,7 +26,7 @@ def test_anothers_recording_is_refused_and_the_right_one_is_copied_with_all_its_
         page.get_by_role("link", name="sim01").click()
         look("attach")
         assert "recording-1.vhdr" in attach(files[1])
-        assert page.is_visible(".bad-box")
+        assert page.is_visible("#progress .bad-box")
         assert not sources_of(sessions[0])
         look("refused")
         page.get_by_text("Back to the summary").click()
