@@ -24,7 +24,7 @@ MAX_THREADS = 4
 def regressors_of(dataset: Dataset, settings: Settings, learners: Sequence[Learner]) -> Regressors:
     """Return the column that `analysis.measure` names; or else the learners' measures, with run length as a rival.
 
-    Words of one category or none leave the paper's learner nothing to count. With no other, their conditions are compared.
+    The paper's learner needs two categories. Where no learner is left, the conditions are compared.
     """
     trials, measure = dataset.trials, settings.analysis.measure
     has_categories = len(set(trials.category[Trials(trials).learned].unique()) - {""}) > 1
