@@ -54,6 +54,8 @@ class Regressors:
         With several `threads`, each works on a copy of the learners, which must then share no state.
         """
         self.columns, self.factor = dict(columns or {}), factor
+        self.column = factor or next(iter(self.columns), None)
+        """The user's column that is tested in place of the learners."""
         self.measures = {name: uses_tau for learner in learners for name, uses_tau in learner.measures.items()}
         """Each measure's name, and whether it depends on tau."""
         self.measures |= dict.fromkeys(self.columns, False)

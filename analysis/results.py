@@ -7,6 +7,7 @@ import pandas as pd
 
 from analysis.dataset import Dataset
 from analysis.measures import CONDITION, regressors_of
+from analysis.regression.overlap import without_overlap
 from analysis.regressors import RUN_LENGTH, Regressors
 from analysis.statistics import LEVEL, notes
 from analysis.statistics.adjustment import Adjustment
@@ -94,12 +95,14 @@ class Results:
 
 def run_analyses(dataset: Dataset, settings: Settings, learners: Sequence[Learner]) -> Results:
     """Fit the learners' measures, or the column that the settings name, and run each analysis that the EEG allows."""
-    trials, analysis = dataset.trials, settings.analysis
-    regressors = regressors_of(dataset, settings, learners)
-    preset, learned = regressors.at(settings.model.tau), not regressors.columns
-    selection = select(trials, preset, analysis, learned=learned)
-    sample = sample_of(trials, selection.reasons == "", analysis.covariates, scaled=learned)
-    nuisance = nuisance_terms(trials, analysis.adjust_for)
+    analysis, regressors = settings.analysis, regressors_of(dataset, settings, learners)
+    preset, targets = regressors.at(settings.model.tau), Trials(dataset.trials).targets
+    marked = {"target words": targets.to_numpy(float)} if (targets != Trials(dataset.trials).learned).any() else {}
+    dataset = without_overlap(dataset, preset | marked, settings)
+    trials, adjusted_for = dataset.trials, _terms_to_adjust(dataset, regressors, analysis.adjust_for)
+    selection = select(trials, preset, analysis, learned=not regressors.column)
+    sample = sample_of(trials, selection.reasons == "", analysis.covariates, column=regressors.column)
+    nuisance = nuisance_terms(trials, adjusted_for)
     adjustment = Adjustment(sample, nuisance)
     ratio = adjustment.item_ratio(sample.amplitude[:, None])
     names = [name for name in preset if name not in selection.left_out]
@@ -114,20 +117,22 @@ def run_analyses(dataset: Dataset, settings: Settings, learners: Sequence[Learne
     details = Details(dataset, selection, roles, nuisance, adjustment, ratio, measure, paper.regressor, analysis)
     followed = candidates.where(candidates.labels.measure == lead.measure)
     factor = regressors.factor or (CONDITION if CONDITION in trials and is_sentences(trials) else None)
+    # The conditions that are tested have no slope within themselves, and their own section compares them.
+    has_levels = analysis.by and analysis.by != regressors.factor
     return Results(
         dataset=dataset,
         settings=settings,
         selection=selection,
         sample=sample,
         adjustment=adjustment,
-        adjusted_for=analysis.adjust_for,
+        adjusted_for=adjusted_for,
         factor=regressors.factor,
         verdict=verdict,
         lead=lead,
         regressor=regressor,
         effect=regression.model(sample.amplitude),
         confounds=confounds(regression, regressor, nuisance, word_lags(trials)),
-        by=by_level(trials, adjustment, nuisance, followed, regressor, analysis) if analysis.by else None,
+        by=by_level(trials, adjustment, nuisance, followed, regressor, analysis) if has_levels else None,
         conditions=compare_conditions(dataset, factor, adjustment, nuisance) if factor else None,
         paper=paper,
         roles=roles,
@@ -139,11 +144,20 @@ def run_analyses(dataset: Dataset, settings: Settings, learners: Sequence[Learne
         own_roi=details.own_roi(),
         notes=(
             *dataset.notes,
+            *[notes.NO_ORDER] * (adjusted_for != analysis.adjust_for),
             *notes.model_notes(selection, sample, paper.search),
             *notes.adjustment_notes(nuisance, adjustment, verdict),
             *notes.eeg_notes(dataset, selection, settings),
         ),
     )
+
+
+def _terms_to_adjust(dataset: Dataset, regressors: Regressors, wanted: tuple[str, ...]) -> tuple[str, ...]:
+    """A table that does not number its trials may be sorted by anything, even by the column that is tested."""
+    if dataset.ordered or not regressors.column:
+        return wanted
+    known = {"word_position": True, "blocks": dataset.trials.block.nunique() > 1}
+    return tuple(term for term in wanted if known.get(term))
 
 
 def choose_lead(verdict: Verdict, settings: Settings) -> Lead:

@@ -1,6 +1,6 @@
 """Measure how often the adjusted model of `analyze` is right, in seeded simulated studies. Takes about 5 minutes.
 
-Run it from the project's root: python scripts/calibrate_statistics.py [--published FOLDER] [WORD ...]
+Run it from the project's root: python -m scripts.calibrate_statistics [--published FOLDER] [WORD ...]
 The studies share a few sets of plans, and with them the regressors and weights. Rows with the same plans and kind of
 noise share that noise too, and differ only in what is added to it.
 """
@@ -51,10 +51,10 @@ class Design:
     def __init__(self, dataset: Dataset, measure: str = BAYESIAN_SURPRISE, item_sd: float = ITEM_SD) -> None:
         settings = with_options(SETTINGS, "analysis", measure=measure)
         self.trials, self.item_sd = dataset.trials, item_sd
-        regressors = regressors_of(dataset, settings, load_learners(ROOT, settings.model))
+        self.regressors = regressors = regressors_of(dataset, settings, load_learners(ROOT, settings.model))
         values, learned = regressors.at(TAU), not regressors.columns
         chosen = select(self.trials, values, settings.analysis, learned=learned).reasons == ""
-        self.sample = sample_of(self.trials, chosen, scaled=learned)
+        self.sample = sample_of(self.trials, chosen, column=regressors.column)
         self.candidates = candidates_at(regressors, self.sample, list(values), sorted({*TAUS, *SEARCH_TAUS}))
         self.planted = self.sample.regressor(values[measure])[:, None]
         self.adjustment = Adjustment(self.sample, nuisance.nuisance_terms(self.trials))
@@ -94,6 +94,10 @@ class Design:
         blocks = self.effects(rng, count, 1.3, "subject", "block")
         slopes = self.effects(rng, count, slope_sd, "subject") * self.planted if slope_sd else 0
         return noise.T * spread + blocks + slopes + self.effects(rng, count, self.item_sd, "item")
+
+    def versions(self, rng: Rng, count: int, sd: float) -> Floats:
+        """Return realistic noise in which an item's versions differ by chance, for everyone who reads them."""
+        return self.realistic(rng, count) + self.effects(rng, count, sd, "item", "cloze")
 
     def shifted(self, rng: Rng, count: int) -> Floats:
         """Return each subject's recorded amplitudes less the effect, rotated in time by at least 100 trials."""
@@ -204,6 +208,11 @@ def over_time(studies: Studies, confound: Confound) -> dict[str, pd.Series]:
     return {"some time": pd.Series([cells.p_corrected.min() < LEVEL]), "sharpened": pd.Series([sharpened.p < LEVEL])}
 
 
+@cache
+def plan(seed: int) -> pd.DataFrame:
+    return plan_from_lists(load_lists(ROOT, SETTINGS.stimuli), SETTINGS, seed)
+
+
 def dataset_of(plans: Sequence[pd.DataFrame], words: int | None = None) -> Dataset:
     shown = [plan[Trials(plan).learned.cumsum() <= (words or len(plan))] for plan in plans]
     trials = pd.concat([own.assign(subject=str(i), session="1") for i, own in enumerate(shown)], ignore_index=True)
@@ -225,6 +234,16 @@ def sentences(rng: Rng, subjects: int) -> Dataset:
     return dataset_of([own.assign(trial=count + 1, block=1 + 4 * count // len(count)) for own in orders])
 
 
+def latin_square(subjects: int) -> Dataset:
+    """Return 80 items with a low and a high cloze, of which each subject reads one, in an order of their own."""
+    rng, count = np.random.default_rng(subjects), np.arange(80)
+    plans = [
+        pd.DataFrame({"text": items.astype(str), "cloze": (items + subject) % 2 * 0.8, "trial": count + 1})
+        for subject, items in enumerate(rng.permutation(80) for _ in range(subjects))
+    ]
+    return dataset_of([own.assign(block=1, kind="word", category="", position=np.nan) for own in plans])
+
+
 def published(folder: Path) -> Dataset:
     settings, _ = read_settings(ROOT / "examples" / "lindborg2023.yaml")
     tables = Tables(folder / str(settings.tables.trials), items=folder / str(settings.tables.items))
@@ -237,7 +256,6 @@ Group = tuple[Callable[[int], Design], Outcomes, Rows]
 
 def groups(folder: Path | None) -> Iterator[Group]:
     """Yield how to make a design, what to record, and the rows of the table that share both."""
-    plan = cache(partial(plan_from_lists, load_lists(ROOT, SETTINGS.stimuli), SETTINGS))
 
     def roving(subjects: int, words: int | None = None) -> Callable[[int], Design]:
         return lambda number: Design(dataset_of([plan(number * SUBJECTS + i) for i in range(subjects)], words))
@@ -262,6 +280,12 @@ def groups(folder: Path | None) -> Iterator[Group]:
         for measure in ("surprisal", BAYESIAN_SURPRISE):
             row = {f"Sentences, {measure}, subjects: {subjects}": among(subjects, in_sentences)}
             yield read(subjects, measure), false_alarms, row
+    for subjects in (4, 20, 40):
+        rows = {
+            f"Latin square, versions' SD of {sd}, subjects: {subjects}": (partial(Design.versions, sd=sd), drift)
+            for sd in (0, 2)
+        }
+        yield partial(lambda count, _: Design(latin_square(count), "cloze", item_sd=1.5), subjects), false_alarms, rows
 
 
 def main() -> None:

@@ -10,7 +10,6 @@ from analysis.results import Results
 from analysis.statistics.candidates import SEARCH_TAUS
 from analysis.statistics.comparison import SUPPORT
 from analysis.statistics.paper.presence import SIMULATIONS
-from analysis.statistics.sample import items_are_sentences
 from study.formats.pages import image_source, render_page
 
 LISTED_ITEMS = 12
@@ -33,9 +32,8 @@ def report_page(
         files={"results.json": "results.json"} | {f"{name}.tsv": f"tables/{name}.tsv" for name in tables},
         measure_names=wording.listed([*map(wording.measure_name, results.verdict.left.index)]),
         categories=_categories(results),
-        groups=_groups(results),
+        groups=content["participants"],
         support=SUPPORT,
-        sentence_items=items_are_sentences(results.dataset.trials),
         roi_counts=_roi_counts(results),
         say=wording,
         simulations=SIMULATIONS,
@@ -51,10 +49,6 @@ def _categories(results: Results) -> list[dict[str, Any]]:
         listed = ", ".join(items[:LISTED_ITEMS]) + (", …" if len(items) > LISTED_ITEMS else "")
         rows.append({"name": name, "trials": len(words), "words": listed})
     return rows if (fitted.category != "").any() else []
-
-
-def _groups(results: Results) -> dict[str, Any]:
-    return {}
 
 
 def _roi_counts(results: Results) -> dict[str, int]:

@@ -14,8 +14,10 @@ from analysis.statistics.comparison import PAPER_PAIR, PAPER_TRIO, weights_among
 from analysis.statistics.conditions import Conditions
 from analysis.statistics.eeg.details import Detail, Sharpened
 from analysis.statistics.eeg.maps import Map
-from analysis.statistics.levels import Levels
+from analysis.statistics.levels import MAX_LEVELS, Levels
+from analysis.statistics.sample import labels_of
 from analysis.statistics.tau import TauEstimate
+from study.participants import EXCLUDE
 from study.sessions import software_versions
 
 RESULTS_FORMAT = 1
@@ -35,6 +37,7 @@ def summary(results: Results) -> dict[str, Any]:
             "n_trials": len(results.sample.amplitude),
             "n_subjects": len(results.sample.rows.subjects),
             "left_out": reasons[reasons != ""].value_counts().to_dict(),
+            "participants": _participants(results),
             "effect": _test(verdict.comparison.p_corrected, verdict.n_models)
             | {"measure": results.lead.measure, "flipped": results.adjustment.unit}
             | results.effect[["slope", "se", "t", "df", "F"]].to_dict(),
@@ -74,6 +77,24 @@ def summary(results: Results) -> dict[str, Any]:
             "versions": software_versions(),
         }
     )
+
+
+def _participants(results: Results) -> dict[str, Any] | None:
+    """Return who is excluded, and the size of each group. A column gives groups if people share its few values."""
+    if results.dataset.participants is None:
+        return None
+    people = results.dataset.participants.set_index("subject")
+    excluded = people.pop(EXCLUDE)
+    states = pd.DataFrame({"recorded": True, "excluded": excluded != ""})
+    states["analysed"] = people.index.isin(results.sample.rows.subjects)
+    groups = {}
+    for column in people:
+        labels = labels_of(people[column])
+        most = max(2, min(MAX_LEVELS, len(people) // 3))
+        if 0 < len(labels.categories) <= most or column == results.settings.analysis.by:
+            groups[column] = states.groupby(pd.Series(labels, people.index).astype("str").fillna("")).sum()
+    counts = {column: table.to_dict("index") for column, table in groups.items()}
+    return {"recorded": len(people), "excluded": excluded[excluded != ""].to_dict(), "groups": counts}
 
 
 def _test(p: pd.Series, n_models: int) -> dict[str, Any]:

@@ -59,10 +59,10 @@ class Adjustment:
         self.unit = "subjects" if each == 1 else "stretches"
         self.units = {name: _stretches(own, each) for name, own in rows.subjects.items()}
         """Each subject's rows: whole, or in stretches where there are few subjects."""
-        item = sample.terms.get("item")
+        item = sample.versions.term if sample.versions else sample.terms.get("item")
         self._random = RandomEffects([item] if item else [])
         self.items = _members(item.groups) if item else sparse.csc_array((0, len(terms)))
-        """Items x trials of 1 and 0; it has no rows where the items cannot be told apart."""
+        """Items (or their versions) x trials of 1 and 0; it has no rows where the items cannot be told apart."""
 
     @cached_property
     def counts(self) -> Floats:

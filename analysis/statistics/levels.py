@@ -1,5 +1,7 @@
 """The slope and tau of the lead measure in each group or condition."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,6 +22,7 @@ from study.settings.analysis import AnalysisSettings
 from study.trials import SESSION
 
 MAX_LEVELS = 12
+TYPICAL_TAU = 3
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,52 @@ class Levels:
     """How many fitted trials have no value in the column."""
 
 
+class Split:
+    """One measure's `candidates` in each level of a column, for any number of studies that share their trials."""
+
+    def __init__(
+        self, trials: pd.DataFrame, column: str, whole: Adjustment, nuisance: Nuisance, candidates: Candidates
+    ) -> None:
+        fitted = trials.iloc[whole.sample.rows.index]
+        self.column, self.labels, self._whole = column, labels_of(fitted[column]), whole
+        _require_levels(column, self.labels, fitted.subject)
+        self.permuted, strata, within = _assignment(fitted, self.labels.codes, whole)
+        self.parts: dict[str, tuple[Flags, Adjustment]] = {}
+        self._taus, self._freed, cells = candidates.labels.tau.to_numpy(), [], []
+        for level, name in enumerate(self.labels.categories):
+            chosen = np.asarray(self.labels == name)
+            with self.naming(name):
+                adjustment = Adjustment(whole.sample.part(trials, chosen), nuisance)
+            freed, own_strata = adjustment.freed(candidates.values[chosen]), strata[chosen]
+            members = list(pd.Series(own_strata).groupby(within[chosen]).indices.values())
+            self.parts[name] = chosen, adjustment
+            self._freed.append((freed, members))
+            cells += [(level, own_strata[own[0]], freed[own].T @ freed[own]) for own in members]
+        self.cells = Cells(*map(np.array, zip(*cells, strict=True)))
+
+    def differences(self, amplitudes: Floats, ratio: float, permutations: int) -> tuple[Floats, Floats]:
+        """Return the p of a difference in slope, and in tau, for trials x studies. `ratio` is the items' variance."""
+        scores, weights = [], np.zeros((len(amplitudes), len(self.parts)))
+        for level, (chosen, adjustment) in enumerate(self.parts.values()):
+            (freed, members), rest = self._freed[level], adjustment.freed(amplitudes[chosen])
+            scores += [rest[own].T @ freed[own] for own in members]
+            typical = freed[:, abs(np.nan_to_num(self._taus) - TYPICAL_TAU).argmin()]
+            weights[chosen, level] = typical / max(typical @ typical, ABSORBED)
+        contrasts = weights - weights.mean(axis=1, keepdims=True)
+        inflation = 1 + ratio * ((self._whole.items @ contrasts) ** 2).sum() / max((contrasts**2).sum(), 1e-300)
+        return differences(self.cells, self._taus, np.stack(scores, axis=1), permutations, inflation)
+
+    @contextmanager
+    def naming(self, level: str) -> Iterator[None]:
+        """Say which level an error is about."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(
+                f'The trials whose {self.column} is "{level}" cannot be fitted by themselves. {error}'
+            ) from None
+
+
 def by_level(
     trials: pd.DataFrame,
     whole: Adjustment,
@@ -61,28 +110,15 @@ def by_level(
     settings: AnalysisSettings,
 ) -> Levels:
     """Fit one measure's `candidates` in each level of `settings.by`. `regressor` is that of the whole study."""
-    column, fitted = str(settings.by), trials.iloc[whole.sample.rows.index]
-    labels = labels_of(fitted[column])
-    _require_levels(column, labels, fitted.subject)
-    levels, weights, parts = {}, [], []
-    ratio = whole.item_ratio(whole.sample.amplitude[:, None])
-    for name, chosen in ((name, np.asarray(labels == name)) for name in labels.categories):
-        try:
-            adjustment = Adjustment(whole.sample.part(trials, chosen), nuisance)
+    split, amplitude = Split(trials, str(settings.by), whole, nuisance, candidates), whole.sample.amplitude[:, None]
+    levels, ratio = {}, whole.item_ratio(amplitude)
+    for name, (chosen, adjustment) in split.parts.items():
+        with split.naming(name):
             own = replace(candidates, values=candidates.values[chosen])
             levels[name] = _level(adjustment, own, regressor[chosen], ratio, settings)
-        except InputError as error:
-            raise InputError(f'The trials whose {column} is "{name}" cannot be fitted by themselves. {error}') from None
-        freed = adjustment.freed(np.column_stack([own.values, regressor[chosen], adjustment.sample.amplitude]))
-        parts.append((chosen, freed))
-        weights.append(np.zeros(len(chosen)))
-        weights[-1][chosen] = freed[:, -2] / max(freed[:, -2] @ freed[:, -2], ABSORBED)
-    permuted, strata, within = _assignment(fitted, labels.codes, whole)
-    cells, scores = _cells(parts, strata, within)
-    contrasts = np.array(weights) - np.mean(weights, axis=0)
-    inflation = 1 + ratio * ((whole.items @ contrasts.T) ** 2).sum() / max((contrasts**2).sum(), 1e-300)
-    slope_p, tau_p = differences(cells, candidates.labels.tau.to_numpy(), scores, settings.permutations, inflation)
-    return Levels(column, levels, slope_p[0], tau_p[0], permuted, cells.smallest_p, int(labels.isna().sum()))
+    (slope_p,), (tau_p,) = split.differences(amplitude, ratio, settings.permutations)
+    unassigned = int(split.labels.isna().sum())
+    return Levels(split.column, levels, slope_p, tau_p, split.permuted, split.cells.smallest_p, unassigned)
 
 
 def _require_levels(column: str, labels: pd.Categorical, subjects: pd.Series) -> None:
@@ -129,14 +165,3 @@ def _assignment(fitted: pd.DataFrame, levels: Indices, whole: Adjustment) -> tup
     if known.groupby(blocks).nunique().max() == 1:
         return "blocks", subjects, blocks
     return "stretches", whole.unit_numbers, whole.unit_numbers
-
-
-def _cells(parts: list[tuple[Flags, Floats]], strata: Indices, within: Indices) -> tuple[Cells, Floats]:
-    """Sum each level's freed columns, of which the candidates come first and the amplitude last."""
-    rows = []
-    for level, (chosen, freed) in enumerate(parts):
-        own_strata = strata[chosen]
-        for own in pd.Series(own_strata).groupby(within[chosen]).indices.values():
-            rows.append((level, own_strata[own[0]], freed[own, :-2].T @ freed[own]))
-    levels, cell_strata, sums = map(np.array, zip(*rows, strict=True))
-    return Cells(levels, cell_strata, sums[:, :, :-2]), sums[None, :, :, -1]

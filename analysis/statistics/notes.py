@@ -14,6 +14,10 @@ from model.nuisance import Nuisance
 from study.settings import Settings
 
 MOSTLY_ABSORBED = 0.1
+NO_ORDER = (
+    'The table has no column "trial", so the order of the trials is unknown and the model does not adjust for time on '
+    "task or repetition. Add the column if you can."
+)
 
 
 def model_notes(selection: Selection, sample: Sample, paper: PaperSearch) -> Iterator[str]:
@@ -32,7 +36,7 @@ def model_notes(selection: Selection, sample: Sample, paper: PaperSearch) -> Ite
 
 def adjustment_notes(nuisance: Nuisance, adjustment: Adjustment, verdict: Verdict) -> Iterator[str]:
     for term, why in nuisance.left_out.items():
-        yield f"The model does not adjust for {term}: {why}. An effect of {term} would pass for one of surprise."
+        yield f"The model does not adjust for {term}: {why}. An effect of {term} cannot be told from one of surprise."
     for name in adjustment.sample.covariates:
         if COVARIATE + name not in adjustment.spreads:
             yield f"The covariate {name} follows from the nuisance terms, so it has no estimate in the adjusted model."

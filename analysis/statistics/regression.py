@@ -116,8 +116,8 @@ class Regression:
     def scores(self, sums: Sums) -> Scores:
         """Return every regressor's scores."""
         totals, fitted = sums.by_unit.sum(axis=1), self._without_regressor(sums)
-        by_unit, by_item, _ = self._errors(sums, fitted)
-        by_item = by_item[:, :, None] * (self._item_weights @ self._freeing)
+        by_unit, by_item, fit = self._errors(sums, fitted)
+        by_item = self._item_shares(by_item, fit, (self._item_weights @ self._freeing)[None])
         squares = sums.squares - sums.by_item**2 @ self._shrinkage - np.vecdot(fitted, totals)
         return Scores(np.hstack([by_unit @ self._freeing, by_item]), totals @ self._freeing, squares)
 
@@ -133,7 +133,8 @@ class Regression:
         fitted = self._without_regressor(sums) + np.nan_to_num(slope)[:, None] * direction
         by_unit, by_item, fit = self._errors(sums, fitted)
         direction /= information[:, None]
-        tests = _tests(slope, np.matvec(by_unit, direction), by_item * (direction @ self._item_weights.T))
+        by_item = self._item_shares(by_item, fit, (direction @ self._item_weights.T)[:, :, None])[:, :, 0]
+        tests = _tests(slope, np.matvec(by_unit, direction), by_item)
         return tests.assign(
             F=slope**2 * information / fit.sigma**2,
             criterion=fit.criterion,
@@ -151,11 +152,12 @@ class Regression:
         inverse = np.zeros_like(self._gram)
         inverse[np.ix_(used, used)] = np.linalg.inv(self._gram[np.ix_(used, used)])
         fitted = sums.by_unit.sum(axis=1) @ inverse
-        by_unit, by_item, _ = self._errors(sums, fitted)
+        by_unit, by_item, fit = self._errors(sums, fitted)
         spreads = pd.Series(self.adjustment.spreads, dtype=float)
         directions = inverse[: self._terms] / spreads.to_numpy()[:, None]
         estimates = fitted[0, : self._terms] / spreads.to_numpy()
-        tests = _tests(estimates, directions @ by_unit[0].T, by_item * (directions @ self._item_weights.T))
+        by_item = self._item_shares(by_item, fit, (self._item_weights @ directions.T)[None])[0].T
+        tests = _tests(estimates, directions @ by_unit[0].T, by_item)
         return tests.set_axis(spreads.index).rename(columns={"slope": "estimate"})
 
     def _without_regressor(self, sums: Sums) -> Floats:
@@ -164,7 +166,7 @@ class Regression:
         return np.pad(terms, [(0, 0), (0, self._freeing.shape[1])])
 
     def _errors(self, sums: Sums, fitted: Floats) -> tuple[Floats, Floats, ItemFit]:
-        """Return the residuals' weighted sums by unit, and each item's effect, scaled to undo their shrinkage."""
+        """Return the residuals' weighted sums by unit without the items' effects, their sums by item, and their fit."""
         adjustment = self.adjustment
         by_column = sums.by_unit.sum(axis=1) + sums.by_item @ self._pulled
         plain_gram = self._gram + self._by_item.T @ self._pulled
@@ -176,7 +178,22 @@ class Regression:
         by_unit = sums.by_unit - (self._products @ fitted.T).transpose(2, 0, 1)
         by_unit -= np.stack([effects[:, seen] @ weights for seen, weights in self._seen], axis=1)
         kept = adjustment.df / (adjustment.df + self._terms) * (1 - shrinkage @ adjustment.counts / len(self._weights))
-        return by_unit / np.sqrt(kept)[:, None, None], by_item * np.sqrt(shrinkage / adjustment.counts), fit
+        return by_unit / np.sqrt(kept)[:, None, None], by_item, fit
+
+    def _item_shares(self, residuals: Floats, fit: ItemFit, weights: Floats) -> Floats:
+        """Return responses x items x estimates: each item's share of an estimate's error, apart from the trials' noise.
+
+        `residuals` are summed by item, and so are the estimates' `weights`. An item's versions make one share, in
+        which an effect that they have in common cancels.
+        """
+        counts, versions = self.adjustment.counts, self.adjustment.sample.versions
+        if versions is None or versions.starts is None:
+            ratio = np.nan_to_num(fit.ratio)[:, None]
+            return (residuals * np.sqrt(ratio / (1 + ratio * counts) / counts))[:, :, None] * weights
+        shares = np.add.reduceat((residuals / counts)[:, :, None] * weights, versions.starts, axis=1)
+        noise = np.nan_to_num(fit.sigma)[:, None] ** 2 * (weights**2 / counts[:, None]).sum(axis=1)
+        whole = np.maximum((shares**2).sum(axis=1), np.maximum(noise, 1e-300))
+        return shares * np.sqrt(1 - noise / whole)[:, None]
 
 
 def _tests(slope: Floats, by_unit: Floats, by_item: Floats) -> pd.DataFrame:

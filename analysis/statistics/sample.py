@@ -16,6 +16,7 @@ from study.settings.analysis import AnalysisSettings
 from study.trials import PRACTICE_BLOCK, Trials
 
 MIN_TRIALS = 10
+MIN_ITEMS = 10
 MAX_LEVELS = 100
 ROUNDING = 1e-10  # differences this small, beside the values' size or 1, are not variation
 
@@ -43,6 +44,15 @@ class Rows:
 
 
 @dataclass(frozen=True)
+class Versions:
+    """The forms in which items were shown, such as a sentence with a high and with a low cloze. Each has an effect."""
+
+    term: RandomTerm
+    starts: NDArray[np.intp] | None
+    """Where each item's versions begin among the term's groups. None where the items are too few to flip."""
+
+
+@dataclass(frozen=True)
 class Sample:
     """The response, the fixed columns other than the regressor, and the random terms."""
 
@@ -53,8 +63,14 @@ class Sample:
     covariates: Mapping[str, float]
     """Each covariate column's name, and what it was divided by."""
     terms: Mapping[str, RandomTerm]
-    scaled: bool = True
-    """A learner's measures are min-max scaled within each subject; a column of the user's keeps its units."""
+    column: str | None = None
+    """The user's column that is tested, if the measures are not the learners'."""
+    versions: Versions | None = None
+
+    @property
+    def scaled(self) -> bool:
+        """A learner's measures are min-max scaled within each subject; a column of the user's keeps its units."""
+        return self.column is None
 
     @cached_property
     def random(self) -> RandomEffects:
@@ -65,7 +81,8 @@ class Sample:
         index = self.rows.index[chosen]
         kept = trials.iloc[index]
         rows = Rows(index, Rows.where(kept, np.ones(len(kept), dtype=bool)).subjects)
-        return replace(self, rows=rows, amplitude=self.amplitude[chosen], fixed=self.fixed[chosen], terms=_terms(kept))
+        own = replace(self, rows=rows, amplitude=self.amplitude[chosen], fixed=self.fixed[chosen])
+        return replace(own, terms=_terms(kept), versions=_versions(kept, self.column))
 
     def regressor(self, measure: Floats) -> Floats:
         """Return the sample's rows of a measure, as they enter the models."""
@@ -137,7 +154,7 @@ def select(
 
 
 def sample_of(
-    trials: pd.DataFrame, chosen: pd.Series, covariates: Sequence[str] = (), *, scaled: bool = True
+    trials: pd.DataFrame, chosen: pd.Series, covariates: Sequence[str] = (), *, column: str | None = None
 ) -> Sample:
     """Return the chosen trials as the models need them."""
     rows = Rows.where(trials, chosen)
@@ -149,7 +166,7 @@ def sample_of(
     fixed = np.column_stack([np.ones(len(kept)), (columns - columns.mean()) / columns.std()])
     if covariates and np.linalg.matrix_rank(fixed.T @ fixed, rtol=1e-10) < fixed.shape[1]:
         raise InputError(f"One of the covariates {', '.join(covariates)} follows from the others. Leave it out.")
-    return Sample(rows, amplitude, fixed, columns.std().to_dict(), _terms(kept), scaled)
+    return Sample(rows, amplitude, fixed, columns.std().to_dict(), _terms(kept), column, _versions(kept, column))
 
 
 def labels_of(column: pd.Series) -> pd.Categorical:
@@ -161,17 +178,25 @@ def labels_of(column: pd.Series) -> pd.Categorical:
     return pd.Categorical(names.reindex(codes), sorted(set(names), key=lambda name: (name.casefold(), name)))
 
 
-def items_are_sentences(trials: pd.DataFrame) -> bool:
-    """Say whether `item` names a set of sentences, whose versions and words each have an effect of their own."""
-    return {"sentence", "text"} <= set(trials.columns) and bool((trials.item != trials.text).any())
-
-
 def _terms(trials: pd.DataFrame) -> dict[str, RandomTerm]:
     """Return the random intercepts. A grouping that cannot bear one gets none."""
-    item = ["item", "sentence", "position"] if items_are_sentences(trials) else ["item"]
-    keys = {"subject": ["subject"], "item": item}
-    codes = {name: trials.groupby(own, sort=False, dropna=False).ngroup().to_numpy() for name, own in keys.items()}
+    codes = {name: pd.factorize(trials[name])[0] for name in ("subject", "item")}
     return {name: RandomTerm(name, groups) for name, groups in codes.items() if 0 < groups.max() < len(groups) - 1}
+
+
+def _versions(trials: pd.DataFrame, column: str | None) -> Versions | None:
+    """Tell apart each word of an item's sentences, or each of its values of the tested column, if those recur."""
+    if {"sentence", "text"} <= set(trials.columns) and (trials.item != trials.text).any():
+        keys = ["sentence", "position"]
+    elif column:
+        keys = [column]
+    else:
+        return None
+    groups = trials.groupby(list(dict.fromkeys(["item", *keys])), dropna=False).ngroup().to_numpy()
+    starts = np.unique(pd.Series(groups).groupby(trials.item.to_numpy()).min())
+    if not 1 < len(starts) <= groups.max() < len(groups) / 2:
+        return None
+    return Versions(RandomTerm("item", groups), starts if len(starts) >= MIN_ITEMS else None)
 
 
 def _covariate_columns(trials: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:

@@ -135,7 +135,7 @@ class Details:
             return whole
         if chosen.sum() < MIN_TRIALS:
             return None
-        return sample_of(self.dataset.trials, chosen, self.settings.covariates, scaled=whole.scaled)
+        return sample_of(self.dataset.trials, chosen, self.settings.covariates, column=whole.column)
 
     def _adjustment(self, eeg: np.ndarray) -> Adjustment | None:
         sample = self._sample(eeg)
