@@ -15,9 +15,9 @@ from analysis.statistics import LEVEL
 from analysis.statistics.flips import MIN_SUBJECTS
 from analysis.statistics.levels import Split
 from model.nuisance import nuisance_terms
-from scripts.calibrate_statistics import BATCH, FLIPS, SLOPE, Design, dataset_of, everything, plan
+from scripts.calibrate_statistics import BATCH, SLOPE, Design, dataset_of, everything, plan
 
-WORDS, BLOCK = 1000, 125
+WORDS, BLOCK, PERMUTATIONS = 1000, 125, 250
 DESIGNS = {
     "Groups of 20 and 20": (40, lambda trials: trials.subject.astype(int) % 2),
     "Groups of 8 and 16": (24, lambda trials: trials.subject.astype(int) < 8),
@@ -57,7 +57,7 @@ def rates(title: str, studies: int) -> pd.DataFrame:
         rng = np.random.default_rng([batch, *title.encode()])
         noise = design.realistic(rng, BATCH, slope_sd=0.44 * (subjects >= MIN_SUBJECTS))
         for truth, values in added.items():
-            slope_p, tau_p = split.differences(noise + values, design.ratio, FLIPS)
+            slope_p, tau_p = split.differences(noise + values, design.ratio, PERMUTATIONS)
             found.append(pd.DataFrame({"truth": truth, "slopes differ": slope_p < LEVEL, "taus differ": tau_p < LEVEL}))
     return pd.concat(found).groupby("truth", sort=False).mean()
 

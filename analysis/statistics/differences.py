@@ -9,10 +9,8 @@ from scipy.interpolate import CubicSpline
 from analysis.statistics import SEED
 from study.arrays import Floats, Indices
 
-STEPS = 80
-# Each test looks at the measure near one tau, which it seeks within these limits.
-TAUS_FOR_SLOPE, TAUS_FOR_TAU = (1, 15), (0.3, 100)
-VALUES_AT_ONCE = 2_000_000
+LIMITS, STEPS = (0.6, 40), 9  # of the taus near which the tests look at a measure
+VALUES_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -52,73 +50,81 @@ def differences(
     the items, raises the variance of a difference.
 
     Near one tau, the measure at another is itself plus a multiple of its derivative. So each cell gives a slope that
-    a change of tau does not move, and a change of tau that its own slope does not move.
+    a change of tau does not move, and a change of tau that its own slope does not move. Every permutation seeks
+    that tau anew: one for each level to compare slopes, and one for all to compare taus.
     """
-    if len(taus) == 1:
-        weights = np.broadcast_to(cells.products[:, 0, 0], scores.shape[:2])
-        return _permuted(cells, scores[:, :, 0], weights, permutations, inflation), np.full(len(scores), np.nan)
-    members = np.eye(cells.levels.max() + 1)[cells.levels].T
-    # This tau ignores the levels, so that choosing it cannot favour a difference.
-    along, turning, size, shared, turn_size = _near_best_tau(cells, taus, scores, members.sum(0)[None], TAUS_FOR_SLOPE)
-    share = _ratio(shared, turn_size)
-    slope_p = _permuted(cells, along - share * turning, size - share * shared, permutations, inflation)
-
-    along, turning, size, shared, turn_size = _near_best_tau(cells, taus, scores, members, TAUS_FOR_TAU)
-    share, slopes = _ratio(shared, size), _ratio(along @ members.T, size @ members.T)[:, cells.levels]
-    pulls, weights = slopes * (turning - share * along), slopes**2 * (turn_size - share * shared)
-    return slope_p, _permuted(cells, pulls, weights, permutations, inflation)
-
-
-def _near_best_tau(
-    cells: Cells, taus: Floats, scores: Floats, members: Floats, limits: tuple[float, float]
-) -> tuple[Floats, Floats, Floats, Floats, Floats]:
-    """Find each study's most likely tau, where each row of `members` marks the cells that share a slope.
-
-    Return studies x cells of the scores of the regressor and of its derivative there, and of their three products.
-    """
-    spline = CubicSpline(np.log(taus), np.eye(len(taus)))
-    grid = np.linspace(*np.log(np.clip(limits, taus[0], taus[-1])), STEPS)
-    mixes, turns = spline(grid), spline(grid, 1)
-    size, shared, turn_size = (
-        np.vecdot(left @ cells.products, right) for left, right in [(mixes, mixes), (mixes, turns), (turns, turns)]
-    )
-    best = _ratio((members @ scores @ mixes.T) ** 2, members @ size).sum(axis=1).argmax(axis=1)
-    along, turning = np.matvec(scores, mixes[best]), np.matvec(scores, turns[best])
-    return along, turning, size.T[best], shared.T[best], turn_size.T[best]
-
-
-def _permuted(cells: Cells, scores: Floats, weights: Floats, permutations: int, inflation: float) -> Floats:
-    """Return the p with which the levels differ in the weighted mean of `scores / weights`, both studies x cells.
-
-    The statistic is Welch's, so levels may differ in their size and in their noise.
-    """
-    counts = cells.counts
+    missing, counts = np.full(len(scores), np.nan), cells.counts
     if counts.sum(axis=0).min() < 2:
-        return np.full(len(scores), np.nan)
+        return missing, missing
     used = np.flatnonzero(counts.any(axis=1)[cells.strata])
     used = used[cells.strata[used].argsort(kind="stable")]
     levels, strata = cells.levels[used], np.unique(cells.strata[used], return_inverse=True)[1]
-    scores, weights, together = scores[:, used], weights[:, used], np.eye(strata.max() + 1)[strata]
-    scores = scores - weights * _ratio(scores @ together, weights @ together)[:, strata]
-    terms = np.stack([scores, weights, scores**2, scores * weights, weights**2]).transpose(0, 2, 1).copy()
-    observed, reached = _welch(levels[None], terms)[0] / inflation, np.ones(len(scores))
-    rng, step = np.random.default_rng(SEED), 1 + VALUES_AT_ONCE // max(len(used), 5 * len(scores) * counts.shape[1])
+    terms = _terms(taus, scores[:, used], cells.products[used], strata)
+    observed = _statistics(levels[None], terms)[:, 0] / inflation
+    reached, rng = np.ones_like(observed), np.random.default_rng(SEED)
+    step = 1 + VALUES_AT_ONCE // max(len(used), terms[:, 0].size * counts.shape[1])
     for start in range(0, permutations, step):
         order = (strata + rng.random((min(step, permutations - start), len(used)))).argsort(axis=1)
-        reached += (_welch(levels[order], terms) >= observed * (1 - 1e-9)).sum(axis=0)
-    return reached / (1 + permutations)
+        reached += (_statistics(levels[order], terms) >= observed[:, None] * (1 - 1e-9)).sum(axis=1)
+    p = reached / (1 + permutations)
+    return p[0], p[1] if len(p) > 1 else missing
 
 
-def _welch(assignments: Indices, terms: Floats) -> Floats:
-    """Return assignments x studies: the squared distances of the levels' means from their own mean, in SEs."""
+def _terms(taus: Floats, scores: Floats, products: Floats, strata: Indices) -> Floats:
+    """Return terms x cells x studies x steps of tau. A level's statistics need only the sums of its cells' terms."""
+    mixes, turns = np.ones((1, 1)), np.zeros((1, 1))
+    if len(taus) > 1:
+        spline = CubicSpline(np.log(taus), np.eye(len(taus)))
+        grid = np.linspace(*np.log(np.clip(LIMITS, taus[0], taus[-1])), STEPS)
+        mixes, turns = spline(grid), spline(grid, 1)
+    along, turning = (scores.swapaxes(0, 1) @ own.T for own in (mixes, turns))
+    size, shared, turn_size = (
+        np.vecdot(left @ products, right)[:, None] for left, right in [(mixes, mixes), (mixes, turns), (turns, turns)]
+    )
+    together = np.eye(strata.max() + 1)[strata].T
+
+    def departures(score: Floats, weight: Floats) -> Floats:
+        """Return how far the mean of each cell's stratum is from that of all: what a subject has in every level."""
+        own = _ratio(np.tensordot(together, score, 1), np.tensordot(together, weight, 1))
+        return own[strata] - _ratio(score.sum(axis=0), weight.sum(axis=0))
+
+    def moments(score: Floats, weight: Floats) -> list[Floats]:
+        return [score, weight, score**2, score * weight, weight**2]
+
+    slope, weight = along - _ratio(shared, turn_size) * turning, size - _ratio(shared**2, turn_size)
+    best = _ratio(along.sum(axis=0) ** 2, size.sum(axis=0)).argmax(axis=1)[None, :, None]
+    terms = [along, size, *moments(slope - weight * np.take_along_axis(departures(slope, weight), best, 2), weight)]
+    if len(taus) > 1:
+        pull, weight = turning - _ratio(shared, size) * along, turn_size - _ratio(shared**2, size)
+        terms += moments(pull - weight * departures(pull, weight), weight)
+    return np.stack(np.broadcast_arrays(*terms))
+
+
+def _statistics(assignments: Indices, terms: Floats) -> Floats:
+    """Return tests x assignments x studies: the statistic for slopes and, where there are taus, that for taus."""
     counts = np.bincount(assignments[0])
-    sums = np.stack([(assignments == level).astype(np.float64) @ terms for level in range(len(counts))], axis=1)
-    score, weight, squares, mixed, weight_squares = sums
+    members = (assignments == np.arange(len(counts))[:, None, None]).reshape(-1, terms.shape[1])
+    sums = members.astype(np.float64) @ terms.reshape(*terms.shape[:2], -1)
+    sums = sums.reshape(len(terms), len(counts), len(assignments), *terms.shape[2:])
+    explained = _ratio(sums[0] ** 2, sums[1])
+    own = np.take_along_axis(sums[2:7], explained.argmax(axis=-1)[None, ..., None], -1)[..., 0]
+    if len(terms) == 7:
+        return _welch(own, counts)[None]
+    at_best = np.take_along_axis(sums, explained.sum(axis=0).argmax(axis=-1)[None, None, ..., None], -1)[..., 0]
+    return np.stack([_welch(own, counts), _welch(at_best[7:], counts, _ratio(at_best[0], at_best[1]))])
+
+
+def _welch(moments: Floats, counts: Indices, scale: Floats | float = 1) -> Floats:
+    """Return the squared distances of the levels' weighted means from a common multiple of their `scale`, in SEs.
+
+    Each level has its own SE, so the levels may differ in their size and in their noise.
+    """
+    score, weight, squares, mixed, weight_squares = moments
     means = _ratio(score, weight)
     spread = (squares - 2 * means * mixed + means**2 * weight_squares) * (counts / (counts - 1))[:, None, None]
     precision = _ratio(weight**2, spread)
-    centre = _ratio((precision * means).sum(axis=0), precision.sum(axis=0))
-    return (precision * (means - centre) ** 2).sum(axis=0)
+    common = _ratio((precision * means * scale).sum(axis=0), (precision * scale**2).sum(axis=0))
+    return (precision * (means - common * scale) ** 2).sum(axis=0)
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:
