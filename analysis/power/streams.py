@@ -51,13 +51,14 @@ class Plans:
         dataset = _dataset(study, settings, plans, categories)
         regressors, self.trials = regressors_of(dataset, settings, learners), dataset.trials
         preset, self.learned = regressors.at(assumed.tau), not regressors.columns
+        self.column = regressors.column
         selection = select(self.trials, preset, analysis, learned=self.learned)
         self.fitted = selection.reasons == ""
         self.words = int(self.fitted.groupby(self.trials.subject).sum().min())
         """How many words of each plan the analysis would fit."""
         self.candidates = candidates_at(
             regressors,
-            sample_of(self.trials, self.fitted, scaled=False),
+            replace(sample_of(self.trials, self.fitted), column=assumed.measure),
             [name for name in preset if name not in selection.left_out],
             sorted({*analysis.taus, *SEARCH_TAUS, assumed.tau}),
         )
@@ -71,7 +72,7 @@ class Streams:
         trials, analysis = plans.trials, plans.settings.analysis
         before = (plans.fitted.groupby(trials.subject).cumsum() - plans.fitted).to_numpy()
         chosen, self._trials = (before < words)[plans.fitted], trials[before < words].reset_index(drop=True)
-        self._sample = sample_of(self._trials, plans.fitted[before < words], analysis.covariates, scaled=plans.learned)
+        self._sample = sample_of(self._trials, plans.fitted[before < words], analysis.covariates, column=plans.column)
         self._nuisance = nuisance_terms(self._trials, analysis.adjust_for)
         adjustment, rows = Adjustment(self._sample, self._nuisance), self._sample.rows
         values = plans.candidates.values[chosen]
