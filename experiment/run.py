@@ -21,6 +21,7 @@ from experiment.simulation.amplifier import participant_of, simulated_amplifier
 from experiment.simulation.participant import join_group
 from experiment.streams.announcement import Announcement
 from experiment.summary import SUMMARY_NAME, Summary, summarise
+from model.learners.kept_files import keep_learner_files
 from stimuli.media.files import keep_hashes, with_sound_lengths
 from stimuli.planning import make_plan
 from study.errors import InputError, option
@@ -113,7 +114,7 @@ def _resume(study: Path, session: Session, current: Settings, tracker: Tracker) 
     if not {*shown} <= {*zip(plan.trial, plan.text, strict=True)}:
         raise InputError(f"{session.folder}: plan.tsv is not the plan in the log. Restore both from a backup.")
     simulate = session.info.mode == "simulated"
-    settings = _with_equipment(session.settings(), current, simulate=simulate)
+    settings = with_equipment(session.settings(), current, simulate=simulate)
     if records and records[-1].get("reason") == "completed":
         tracker.update(folder=session.folder.resolve())
         return summarise(session, settings)
@@ -128,6 +129,7 @@ def _play(study: Path, session: Session, preflight: Preflight, setup: Setup, tra
     tracker.update(state="running", folder=session.folder.resolve())
     (session.folder / SUMMARY_NAME).unlink(missing_ok=True)
     settings, earlier = preflight.settings, session.records()
+    keep_learner_files(study, settings.model, session.folder)
     if settings.recording.source == "external":
         store_setup(session, LATEST, settings.recording)
     task = _task(study, session, settings, setup)
@@ -210,7 +212,7 @@ def _for_mode(settings: Settings, *, simulate: bool, pilot: bool) -> Settings:
     return settings.model_copy(update=changes)
 
 
-def _with_equipment(frozen: Settings, current: Settings, *, simulate: bool) -> Settings:
+def with_equipment(frozen: Settings, current: Settings, *, simulate: bool) -> Settings:
     """Return a session's settings with today's ports, keys, network, screen and amplifier, which repairs change."""
     values = frozen.model_dump() | current.model_dump(include={"lsl", "triggers", "response"})
     values["display"]["screen"] = current.display.screen

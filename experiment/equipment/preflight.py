@@ -5,13 +5,14 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from pylsl import cf_double64
+from pylsl import StreamInfo, cf_double64
 
 from experiment.equipment.eeg_check import examine
 from experiment.equipment.speakers import Speaker
@@ -54,6 +55,8 @@ class Preflight:
     amplifier: Amplifier | None = None
     eeg_bytes_a_second: float = 0.0
     _faults: list[InputError] = field(default_factory=list)
+    _echo: Future[bool] | None = None
+    _streams: Future[list[StreamInfo]] | None = None
 
     @contextmanager
     def checking(self, name: str, *, go_on: bool = False) -> Iterator[None]:
@@ -71,18 +74,18 @@ class Preflight:
         if self._faults:
             raise InputError("\n\n".join(fault.args[0] for fault in self._faults))
 
+    def search(self, *, for_eeg: bool) -> None:
+        """Begin the searches of `check_lsl` and `check_eeg`. They only wait, so other work can go on meanwhile."""
+        threads = ThreadPoolExecutor(2)
+        self._echo = threads.submit(_hears_itself)
+        if for_eeg and self.settings.recording.source != "none":
+            self._streams = threads.submit(eeg_streams, self.settings.recording)
+        threads.shutdown(wait=False)
+
     def check_lsl(self) -> None:
-        """Send a sample to ourselves, the way that the presenter will to its helpers."""
-        probe = uuid.uuid4().hex
-        outlet = lsl.event_outlet(PROBE_STREAM, probe, "int32", kind="Status", labels=["probe"])
-        with suppress(*lsl.STREAM_GONE):
-            (inlet,) = lsl.connect_own([PROBE_STREAM], probe)
-            outlet.push_sample([1])
-            arrived = inlet.pull_sample(lsl.CONNECT_SECONDS)[0]
-            del inlet  # before its outlet, or liblsl complains
-            if arrived:
-                own = f" and the settings in {path}" if (path := lab_config_path()) else ""
-                return self._found("LSL", f"working, with the scope {self.settings.lsl.scope}{own}")
+        if self._echo.result() if self._echo else _hears_itself():
+            own = f" and the settings in {path}" if (path := lab_config_path()) else ""
+            return self._found("LSL", f"working, with the scope {self.settings.lsl.scope}{own}")
         raise InputError(
             "LSL cannot reach a stream on this very computer. Let Python through the firewall on UDP 16571 and "
             "TCP and UDP 16572-16700, and close LSL programs that you do not need."
@@ -93,7 +96,7 @@ class Preflight:
         recording = self.settings.recording
         if recording.source == "none":
             return self._found("EEG", "none is recorded")
-        streams = eeg_streams(recording)
+        streams = self._streams.result() if self._streams else eeg_streams(recording)
         optional = recording.source == "external" and not recording.stream
         try:
             stream = only_stream(streams, recording)
@@ -239,3 +242,16 @@ class Preflight:
         finding = Finding(name=name, text=text.strip())
         self.findings.append(str(finding))
         self.report(finding)
+
+
+def _hears_itself() -> bool:
+    """Send a sample to ourselves, the way that the presenter will to its helpers, and say whether it came."""
+    probe = uuid.uuid4().hex
+    outlet = lsl.event_outlet(PROBE_STREAM, probe, "int32", kind="Status", labels=["probe"])
+    with suppress(*lsl.STREAM_GONE):
+        (inlet,) = lsl.connect_own([PROBE_STREAM], probe)
+        outlet.push_sample([1])
+        arrived = inlet.pull_sample(lsl.CONNECT_SECONDS)[0]
+        del inlet  # before its outlet, or liblsl complains
+        return bool(arrived)
+    return False

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -110,6 +111,11 @@ def open_setup(
             SimulatedParticipant(study, settings, plan, categories, 0)
     with preflight.checking("LSL"):
         lsl.configure(settings.lsl)
+    preflight.search(for_eeg=not simulate)
+    with preflight.checking("Display", go_on=True), _psychopy_errors():
+        require_display(virtual_will_do=simulate)
+        import_module("experiment.presentation.screen")  # PsychoPy takes as long to load as the searches do
+    with preflight.checking("LSL"):
         preflight.check_lsl()
     with preflight.checking("EEG", go_on=True):
         if not simulate:
@@ -157,13 +163,18 @@ def _open_ports(settings: TriggerSettings, *, optional: bool) -> TriggerPorts:
 
 
 def _open_window(settings: Settings, equipment: ExitStack, *, simulate: bool) -> tuple["Screen", "Keys"]:
-    require_display(virtual_will_do=simulate)
-    try:
+    with _psychopy_errors():
         from experiment.presentation.keys import open_keys
         from experiment.presentation.screen import Screen
 
         screen = Screen(settings.display, language=settings.stimuli.language, rehearsal=simulate)
         return equipment.enter_context(closing(screen)), open_keys()
+
+
+@contextmanager
+def _psychopy_errors() -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
     except Exception as error:  # PsychoPy passes on whatever pyglet, OpenGL and Psychtoolbox raise

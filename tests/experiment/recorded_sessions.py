@@ -12,13 +12,14 @@ import yaml
 from experiment.equipment.preflight import Preflight
 from experiment.presentation.event_log import EventLog
 from experiment.processes.recorder import record
+from experiment.run import with_equipment
 from experiment.streams.announcement import Announcement
 from experiment.streams.heartbeat import Listener
 from stimuli.new_study import init_study
 from study.errors import InputError
 from study.log import LOG_FORMAT, plan_rows
 from study.plans import read_plan
-from study.sessions import create_session
+from study.sessions import create_session, find_session
 from study.settings import load_settings
 from tests.experiment.live import wait_until
 
@@ -48,7 +49,8 @@ def take_advice(study, message):
 
 def checked(study, *, advice=0):
     """Return the preflight of the study's amplifier, after taking its advice that many times."""
-    preflight = Preflight(load_settings(study))
+    settings, begun = load_settings(study), find_session(study, "01", 1, "real")
+    preflight = Preflight(with_equipment(begun.settings(), settings, simulate=False) if begun else settings)
     try:
         preflight.check_eeg()
     except InputError as error:
@@ -61,14 +63,19 @@ def checked(study, *, advice=0):
     return preflight
 
 
-def record_session(study, preflight, onsets, *, until_problem=False):
-    """Show the plan's trials, adding their times to `onsets`. Return the session and the recorder's last problem."""
+def record_session(study, preflight, onsets, *, until_problem=False, last=None):
+    """Show the trials up to the `last`, adding their times to `onsets`. Return the session and the recorder's problem.
+
+    A session that has begun goes on.
+    """
     plan, stop = read_plan(study / "plan.tsv"), threading.Event()
-    session = create_session(study, "01", 1, "real", settings=load_settings(study), plan=plan, seed=1)
+    session = find_session(study, "01", 1, "real") or create_session(
+        study, "01", 1, "real", settings=load_settings(study), plan=plan, seed=1
+    )
     rows = [row | {"code": session.code(row)} for row in plan_rows(plan)]
     announcement = Announcement(info=session.info, settings=preflight.settings, amplifier=preflight.amplifier)
     with (
-        closing(EventLog(session.log_path, announcement, rows, [])) as log,
+        closing(EventLog(session.log_path, announcement, rows, session.records())) as log,
         closing(Listener(session.info.id, 1)) as listener,
         ThreadPoolExecutor(1) as thread,
     ):
@@ -76,14 +83,14 @@ def record_session(study, preflight, onsets, *, until_problem=False):
         try:
             wait_until(lambda: recorder.done() or any(beat["ready"] for beat in listener.beats("recorder")))
             log.add("start", format=LOG_FORMAT, wall_time=time.time(), **preflight.facts)
-            for row in rows:
+            for row in rows[len(onsets) : last]:
                 onsets.append(log.add("stimulus", **row)["time"])
                 time.sleep(TRIAL_SECONDS)
                 log.add("trial_end", trial=row["trial"], duration=0.9, response_time=None, late_frames=0)
             if until_problem:
                 problems = wait_until(lambda: [b["problem"] for b in listener.beats("recorder") if b.get("problem")])
             time.sleep(1)
-            log.add("end", reason="completed")
+            log.add("end", reason="quit" if last else "completed")
         finally:
             stop.set()
         recorder.result()

@@ -67,3 +67,15 @@ def test_a_fault_that_starts_late_is_named_and_costs_the_same_trials_in_summary_
         assert stored_summary(session) == summary
         assert "4 of 9 trials have no usable EEG" in summary.to_do[0]
         assert_wave_is_the_planted_one(name, study, GOOD_TRIALS)
+
+
+def test_each_recording_keeps_the_channel_names_and_the_unit_of_its_own_amplifier(tmp_path):
+    onsets, labels = [], tuple({"M1": "TP9", "M2": "TP10"}.get(label, label) for label in CAP)
+    with sending(Program(), onsets=onsets) as stream:
+        study = make_study(tmp_path, stream, TRIALS)
+        record_session(study, checked(study), onsets, last=GOOD_TRIALS)
+    with sending(replace(PROGRAMS["eego"], labels=labels), name=stream, onsets=onsets):
+        preflight = checked(study, advice=2)
+        session, _ = record_session(study, preflight, onsets)
+    assert summarise(session, preflight.settings).trials_without_eeg == 0
+    assert_wave_is_the_planted_one("spare", study, TRIALS)

@@ -36,14 +36,16 @@ def test_session_outlives_its_starter_cannot_start_twice_and_can_be_ended(tmp_pa
     assert current_activity(study).state == "crashed"
 
 
-def test_one_of_many_clicks_starts_a_check_which_names_every_fault(tmp_path):
+def test_one_of_many_clicks_starts_a_check_which_names_every_fault(tmp_path, monkeypatch):
+    monkeypatch.setenv("DISPLAY", "")
     study = live.make_study(tmp_path, recording={"stream": uuid.uuid4().hex}, triggers={"serial_port": "absent"})
     with ThreadPoolExecutor(4) as threads:
         clicks = [threads.submit(start_check, study) for _ in range(4)]
     (started,) = [click.result() for click in clicks if not click.exception()]
     check = ended(study)
     assert (check.id, check.state) == (started.id, "failed")
-    assert [finding.name for finding in check.findings if not finding.passed] == ["EEG", "Triggers"]
+    faults = [finding.name for finding in check.findings if not finding.passed]
+    assert faults == ["Display"] * (sys.platform == "linux") + ["EEG", "Triggers"]
     assert "No EEG stream named" in check.error
     assert "Plug the box in" in check.error
 
