@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from model.nuisance import after_nonword, block_start, is_sentences, nuisance_terms, word_lags
+from model.nuisance import after_nonword, block_start, is_sentences, word_lags, words_are_categories
 from study.arrays import Floats
 from study.settings.simulation import SimulationSettings
 from study.trials import Trials
@@ -22,9 +22,9 @@ def planted_confounds(plan: pd.DataFrame, simulation: SimulationSettings) -> Flo
         + simulation.drift * trial / max(trial.max(), 1)
     )
     # In an oddball, a word's repetitions are what the learner counts, so they are the effect and no confound.
-    if "repetition" not in nuisance_terms(plan, ["repetition"]).left_out:
+    if simulation.repetition and not words_are_categories(plan):
         lags = np.nan_to_num(word_lags(plan), nan=NEW_WORD_LAG).clip(max=NEW_WORD_LAG)
         amplitudes += simulation.repetition * np.log(lags / TYPICAL_LAG)
-    if is_sentences(plan):
+    if simulation.word_position and is_sentences(plan):
         amplitudes += simulation.word_position * (plan.position.fillna(1).to_numpy(dtype=np.float64) - 1)
     return amplitudes

@@ -64,7 +64,7 @@ def nuisance_terms(trials: pd.DataFrame, wanted: Collection[str] = NUISANCE_TERM
         columns["after_nonword"] = after_nonword(frame)
     if "block_start" in wanted:
         columns["block_start"] = block_start(frame) * has_blocks
-    if "repetition" in wanted and _words_are_categories(frame):
+    if "repetition" in wanted and words_are_categories(frame):
         left_out["repetition"] = "each category has one word, so a word's repetitions are what the learner counts"
     elif "repetition" in wanted:
         columns |= {f"repetition: {span}": repetitions(frame, span) for span in SPANS}
@@ -154,7 +154,8 @@ def _showings(words: NDArray[np.intp]) -> tuple[NDArray[np.intp], Floats]:
     return order, np.where(np.diff(words[order], prepend=np.nan) == 0, np.diff(order, prepend=0), np.nan)
 
 
-def _words_are_categories(trials: pd.DataFrame) -> bool:
+def words_are_categories(trials: pd.DataFrame) -> bool:
+    """Say whether each category has one word, as in an oddball."""
     known = Trials(trials).learned & (trials.category != "") & (_words(trials) != "")
     words = _words(trials)[known].groupby(trials.category[known].to_numpy()).nunique()
     return bool(len(words) > 1 and words.max() == 1)

@@ -18,7 +18,7 @@ from analysis.power.wording import ENOUGH, LADDER, Needed, headline, rate_tables
 from analysis.statistics.sample import MIN_TRIALS
 from model.learners.registry import load_learners
 from model.nuisance import is_sentences
-from stimuli.planning import make_plan
+from stimuli.planning import plan_maker
 from study.errors import InputError, option
 from study.formats.files import write_json, write_text
 from study.formats.tables import TableSource, write_table
@@ -122,14 +122,15 @@ def power(
 
 def _made(study: Path, settings: Settings, seed: int) -> list[pd.DataFrame]:
     """Return the plans of the first few participants, with every list of sentences equally often."""
-    plans = [make_plan(study, settings, seed)]
+    make = plan_maker(study, settings)
+    plans = [make(seed, 0)]
     words, lists = int(Trials(plans[0]).learned.sum()), [turn_details(0, plans[0], settings).get("list")]
     affordable = min(WORDS_IN_PLANS, WORDS_BY_CATEGORIES // max(len(categories_of(plans[0])), 1)) // words
     wanted = max(min(OPTIMISED_PLANS if settings.design.optimize else PLANS, affordable), 1 + bool(settings.conditions))
     for turn in count(1):
         if turn >= wanted and not (lists[0] and is_sentences(plans[0])):
             break
-        plan = make_plan(study, settings, seed + turn, turn)
+        plan = make(seed + turn, turn)
         if turn >= wanted and turn_details(turn, plan, settings).get("list") == lists[0]:
             break
         plans.append(plan)

@@ -4,6 +4,7 @@ import itertools
 import shutil
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from experiment.simulation.participant import SimulatedParticipant, join_group
 from experiment.simulation.simulated_files import WRITERS, SimulatedRecording
 from model.planted import lacks_categories
 from stimuli.media.files import with_sound_lengths
-from stimuli.planning import make_plan
+from stimuli.planning import PlanMaker, plan_maker
 from study.arrays import Floats, Samples
 from study.errors import InputError, option
 from study.formats.tables import TableSource
@@ -31,6 +32,9 @@ REFRESH_RATE = 60
 MARGIN_SECONDS = 3  # of EEG before each block and after the last
 ANSWER_SECONDS = 1
 MAX_SUBJECTS = 2000
+# A session's files cost as much time as 500 trials, and a new process must have several seconds of work.
+SESSION_TRIALS, TRIALS_PER_WORKER = 500, 12_000
+WORKER_BYTES, BYTES_PER_BYTE = 400_000_000, 8  # of memory: in all, and for each byte of a recording
 MAX_VALUES_IN_MEMORY, MAX_VALUES = 250e6, 5e9  # only XDF is written piece by piece
 
 
@@ -59,14 +63,40 @@ def simulate(
         )
     given = None if plan is None else with_sound_lengths(study, read_plan(plan, settings.stimuli.language))
     free = (n for n in itertools.count(1) if not find_session(study, _subject(n), 1, "simulated"))
-    sessions = [
-        _simulate_session(study, settings, number, _seed_of(seed, number), given, suffix)
-        for number in progress(list(itertools.islice(free, subjects)), "Simulating sessions")
-    ]
-    simulation = settings.simulation
-    if simulation.slope and not simulation.levels and (why := lacks_categories(sessions[0].plan(), simulation.measure)):
+    numbers, make = list(itertools.islice(free, subjects)), plan_maker(study, settings) if given is None else given
+    try:
+        return list(progress(_sessions(study, settings, numbers, seed, make, suffix), "Simulating sessions", subjects))
+    except BaseException:
+        for session in filter(None, (find_session(study, _subject(n), 1, "simulated") for n in numbers)):
+            if not (session.folder / "events.tsv").exists():
+                shutil.rmtree(session.folder, ignore_errors=True)  # half a made-up session is of use to no one
+        raise
+
+
+def _sessions(
+    study: Path, settings: Settings, numbers: list[int], seed: int, make: PlanMaker | pd.DataFrame, suffix: str
+) -> Iterator[Session]:
+    """Make the first session here. If that shows the rest to be slow, share them among the cores."""
+    import joblib
+    import psutil
+
+    simulation, (first, *rest) = settings.simulation, numbers
+    plan = _plan(make, seed, first)
+    if simulation.slope and not simulation.levels and (why := lacks_categories(plan, simulation.measure)):
         note(why)
-    return sessions
+    for number in numbers:
+        join_group(study, settings, plan, _subject(number), number - 1)
+    one = partial(_simulate_session, settings, make, seed, suffix)
+    yield (session := one(study, first, plan))
+    each = WORKER_BYTES + BYTES_PER_BYTE * max(path.stat().st_size for path in session.folder.iterdir())
+    worthwhile = len(rest) * (len(plan) + SESSION_TRIALS) // TRIALS_PER_WORKER
+    jobs = min(joblib.cpu_count(), psutil.virtual_memory().available // each, worthwhile)
+    if jobs < 2 or settings.model.language_model:
+        yield from (one(study, number) for number in rest)
+        return
+    home = study.absolute()  # a worker may have been started in another folder
+    for session in joblib.Parallel(jobs, return_as="generator")(joblib.delayed(one)(home, number) for number in rest):
+        yield Session(study / session.folder.relative_to(home), session.info)
 
 
 def _subject(number: int) -> str:
@@ -77,27 +107,32 @@ def _seed_of(seed: int, number: int) -> int:
     return int(np.random.default_rng([seed, number]).integers(2**31))
 
 
+def _plan(make: PlanMaker | pd.DataFrame, seed: int, number: int) -> pd.DataFrame:
+    return make if isinstance(make, pd.DataFrame) else make(_seed_of(seed, number), number - 1)
+
+
 def _simulate_session(
-    study: Path, settings: Settings, number: int, seed: int, given: pd.DataFrame | None, suffix: str
+    settings: Settings,
+    make: PlanMaker | pd.DataFrame,
+    seed: int,
+    suffix: str,
+    study: Path,
+    number: int,
+    plan: pd.DataFrame | None = None,
 ) -> Session:
-    subject, turn = _subject(number), number - 1
-    plan = make_plan(study, settings, seed, turn) if given is None else given
-    details = turn_details(turn, plan, settings) if given is None else {}
-    join_group(study, settings, plan, subject, turn)
+    plan = _plan(make, seed, number) if plan is None else plan
+    subject, seed = _subject(number), _seed_of(seed, number)
+    details = {} if isinstance(make, pd.DataFrame) else turn_details(number - 1, plan, settings)
     session = create_session(study, subject, 1, "simulated", settings=settings, plan=plan, seed=seed, details=details)
-    try:
-        participant = SimulatedParticipant(study, settings, plan, session.info.categories, seed, subject)
-        records = list(_records(session, settings, plan, participant))
-        channels, eeg = participant.eeg()
-        _require_room(len(channels) * eeg.rate * records[-1]["time"], suffix)
-        pieces = _pieces(eeg, records, participant, trial_lags(records, settings, by_lsl=False))
-        recording = SimulatedRecording(session.info.id, channels, eeg.rate, pieces, records)
-        WRITERS[suffix](session.new_recording_path(suffix), recording)
-        append_records(session.log_path, records)
-        session.write_events()
-    except BaseException:
-        shutil.rmtree(session.folder)  # half a made-up session is of use to no one
-        raise
+    participant = SimulatedParticipant(study, settings, plan, session.info.categories, seed, subject)
+    records = list(_records(session, settings, plan, participant))
+    channels, eeg = participant.eeg()
+    _require_room(len(channels) * eeg.rate * records[-1]["time"], suffix)
+    pieces = _pieces(eeg, records, participant, trial_lags(records, settings, by_lsl=False))
+    recording = SimulatedRecording(session.info.id, channels, eeg.rate, pieces, records)
+    WRITERS[suffix](session.new_recording_path(suffix), recording)
+    append_records(session.log_path, records)
+    session.write_events()
     return session
 
 

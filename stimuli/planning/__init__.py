@@ -1,5 +1,7 @@
 """The plan generator: a balanced, seeded order of words and non-words."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +27,9 @@ from study.settings.design import Goal
 from study.settings.model import ModelSettings
 from study.trials import PLAN_TYPES, Trials, refuse_clashes
 
-__all__ = ["make_plan", "plan_from_lists", "study_lists"]
+__all__ = ["make_plan", "plan_from_lists", "plan_maker", "study_lists"]
+
+PlanMaker = Callable[[int, int], pd.DataFrame]
 
 
 def make_plan(study: Path, settings: Settings, seed: int, turn: int = 0) -> pd.DataFrame:
@@ -33,9 +37,15 @@ def make_plan(study: Path, settings: Settings, seed: int, turn: int = 0) -> pd.D
 
     `turn` is the participant's place in the counterbalancing, from 0.
     """
+    return plan_maker(study, settings)(seed, turn)
+
+
+def plan_maker(study: Path, settings: Settings) -> PlanMaker:
+    """Return `make_plan` as a function of the seed and the turn. The study's files are read only once."""
     if settings.sentences.table:
-        return plan_from_sentences(read_sentences(study, settings), settings, seed, turn)
-    return with_sound_lengths(study, plan_from_lists(study_lists(study, settings), settings, seed, turn))
+        return partial(plan_from_sentences, read_sentences(study, settings), settings)
+    lists, home = study_lists(study, settings), study.absolute()
+    return lambda seed, turn: with_sound_lengths(home, plan_from_lists(lists, settings, seed, turn))
 
 
 def plan_from_lists(lists: Lists, settings: Settings, seed: int, turn: int = 0) -> pd.DataFrame:

@@ -1,7 +1,9 @@
 """Settings written out, with their explanations: as a config.yaml and as a reference page."""
 
+import json
 import textwrap
 from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import Any
 
 import yaml
@@ -50,10 +52,16 @@ def _config_lines(section: Section, indent: str) -> Iterator[str]:
             yield f"{indent}{name}: {_inline(plain[name])}"
 
 
+@cache
 def _comment(text: str | None, indent: str) -> list[str]:
     return [f"{indent}# {line}" for line in textwrap.wrap(" ".join(str(text).split()), 100)]
 
 
 def _inline(value: Any) -> str:
-    flow = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=2**30, sort_keys=False)
+    return _as_yaml(json.dumps([value]))
+
+
+@lru_cache(1000)
+def _as_yaml(text: str) -> str:
+    flow = yaml.safe_dump(json.loads(text), default_flow_style=True, allow_unicode=True, width=2**30, sort_keys=False)
     return flow.strip()[1:-1]

@@ -1,5 +1,7 @@
 """Simulated sessions, read back with plain MNE and pyxdf."""
 
+from pathlib import Path
+
 import mne
 import numpy as np
 import pytest
@@ -113,3 +115,12 @@ def test_groups_are_entered_in_participants_tsv_and_get_their_own_effect(tmp_pat
     ]
     for session, tau, slope in [(young, 1.5, -6), (old, 8, 3)]:
         assert regress(study, session, "fif", tau)[0].slope == pytest.approx(slope, abs=0.1)
+
+
+def test_several_cores_make_the_same_sessions_as_one(tmp_path, monkeypatch):
+    alone = simulate(study_with(tmp_path / "one", "sampling_rate: 64"), subjects=3, format="xdf")
+    monkeypatch.setattr("experiment.simulation.simulate.TRIALS_PER_WORKER", 1)
+    monkeypatch.chdir(tmp_path)
+    shared = simulate(study_with(Path("several"), "sampling_rate: 64"), subjects=3, format="xdf")
+    assert [session.folder for session in shared] == [Path("several", *one.folder.parts[-3:]) for one in alone]
+    assert np.allclose(read(alone[2], "xdf")[0]["Cz"], read(shared[2], "xdf")[0]["Cz"], atol=1e-3)
