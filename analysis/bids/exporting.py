@@ -14,6 +14,7 @@ import pandas as pd
 
 from analysis.alignment.onsets import place_trials
 from analysis.bids.events import DESCRIPTIONS, events_table
+from analysis.bids.media import STIM_FILE, export_media
 from analysis.bids.people import export_participants
 from analysis.bids.runs import TASK, write_samples, write_sidecars
 from analysis.bids.sidecars import DESCRIPTION, SIDECAR_KEY, Origin, bids_label
@@ -51,6 +52,7 @@ class _Dataset:
     """A dataset while it is being written."""
 
     root: Path
+    study: Path
     settings: Settings
     learners: list[Learner]
     written: list[Session] = field(default_factory=list)
@@ -71,7 +73,7 @@ def export_bids(
     people, notes = read_participants(study, language=settings.stimuli.language), list[str]()
     people.of(session.info.subject for session in sessions)  # a fault in the table shows before the long work
     with _draft_beside(folder) as root:
-        dataset = _Dataset(root, settings, load_learners(study, settings.model))
+        dataset = _Dataset(root, study, settings, load_learners(study, settings.model))
         written = dataset.written
         for session in progress(sessions, "Exporting"):
             try:
@@ -133,6 +135,12 @@ def _write_session(dataset: _Dataset, session: Session) -> list[str]:
     learners = [learner for learner in dataset.learners if counts or not isinstance(learner, CategoricalLearner)]
     added = session_regressors(events, info.categories, learners, settings.model.tau)
     measures = dict.fromkeys(added, f"The learner's measure, unscaled, at tau = {settings.model.tau:g}.")
+    if "file" in events:
+        files, told = export_media(dataset.root, dataset.study, session, events)
+        added, notes = (
+            added.assign(**{STIM_FILE: files} if files.notna().any() and STIM_FILE not in events else {}),
+            notes + told,
+        )
     own = dict.fromkeys(Trials(events).own_columns, "A column of the study's own word list, plan or log.")
     described = {name: {"Description": text} for name, text in (DESCRIPTIONS | measures | own).items()}
     # A trial that was not recorded goes with the one before it, since the learner saw it all the same.

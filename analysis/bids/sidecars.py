@@ -72,6 +72,11 @@ def sidecar(recording: Path, ending: str) -> Path | None:
         folder = folder.parent
 
 
+def dataset_root(recording: Path) -> Path | None:
+    """Return the folder of the BIDS dataset that a recording lies in."""
+    return next((folder for folder in recording.absolute().parents[:4] if (folder / DESCRIPTION).is_file()), None)
+
+
 def origin_of(recording: Path) -> Origin | None:
     """Return what n400lab noted about a recording that it exported."""
     path = sidecar(recording, "eeg.json")

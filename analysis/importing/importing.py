@@ -8,8 +8,17 @@ import mne
 
 from analysis.alignment.alignment import Alignment, MismatchError
 from analysis.alignment.trigger_sources import categories_of, counted, with_sources
+from analysis.bids.media import import_media
 from analysis.bids.people import import_participants, read_dataset_participants
-from analysis.bids.sidecars import BidsSession, find_bids_sessions, label_of, origin_of, sidecar, with_sidecar_facts
+from analysis.bids.sidecars import (
+    BidsSession,
+    dataset_root,
+    find_bids_sessions,
+    label_of,
+    origin_of,
+    sidecar,
+    with_sidecar_facts,
+)
 from analysis.importing.attaching import Choices, Found, aligned, displaced_by, find_in_session, require_one_session
 from analysis.importing.attachments import (
     Attachment,
@@ -244,6 +253,8 @@ def _create(request: Request, subject: str, number: int, recordings: list[Record
         found.append(aligned(draft.records, one, "", settings.recording.categories, paused=choices.paused))
     require_one_session(found)
     session, notes = store_session(request, (subject, number, mode), draft, [one.source for one in found], earlier)
+    if "file" in draft.plan and (root := dataset_root(recordings[0].path)):
+        notes += import_media(root, request.study, draft.plan)
     return _outcome(request, session, found, notes, draft.taken)
 
 

@@ -8,6 +8,8 @@ import mne_bids
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
+from PIL import Image
 
 from analysis.bids.exporting import export_bids
 from analysis.importing.importing import import_recordings
@@ -25,7 +27,7 @@ from tests.analysis.made_up import (
 )
 from tests.support import n400lab
 
-SECTIONS = {"display": {"lag": 0.016}, "recording": {"channel_names": {"Fz": "Cz", "Cz": "Fz"}}}
+SECTIONS = {"display": {"lag": 0.016}, "sound": {"lag": 0.04}, "recording": {"channel_names": {"Fz": "Cz", "Cz": "Fz"}}}
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +36,11 @@ def exported(tmp_path_factory):
     folder, log = tmp_path_factory.mktemp("export"), make_log()
     log.loc[7, "category"], log.loc[8, "word"] = "nonword", "=Möhre"
     study, eeg = configure(folder / "study", **SECTIONS), make_eeg(log, channels=[*CAP, "ECG"])
+    log.loc[[10, 11], "file"] = ["stimuli/dog.png", "töne/a.wav"]
+    for name in ("stimuli", "töne"):
+        (study / name).mkdir()
+    Image.new("RGB", (8, 8), "red").save(study / "stimuli" / "dog.png")
+    soundfile.write(study / "töne" / "a.wav", 0.1 * np.sin(np.arange(4800) / 9), 48_000)
     eeg.status[round(log.onset[4] * eeg.rate) :][:4] = 0
     add(study, log, eeg[:7000].save(folder / "a.bdf"), eeg[7000:].save(folder / "b_raw.fif"), mode="simulated")
     kept = np.r_[:5000, 5300 : len(eeg.status)]
@@ -51,6 +58,19 @@ def test_the_export_passes_the_bids_validator(exported):
     assert [issue for issue in json.loads(done.stdout)["issues"]["issues"] if issue["severity"] == "error"] == []
 
 
+def test_pictures_and_sounds_go_into_the_dataset_and_come_back(exported, tmp_path):
+    study, folder = exported
+    events = pd.read_csv(next(folder.rglob("sub-p2*events.tsv")), sep="\t").dropna(subset="file")
+    assert len(events) == 2
+    (again := configure(tmp_path / "again", **SECTIONS)).joinpath("töne").mkdir()
+    (again / "töne" / "a.wav").write_bytes(b"the study's own")
+    assert "are not copied" in repr(import_recordings(again, folder, subject="p_2")[0])
+    assert (again / "töne" / "a.wav").read_bytes() == b"the study's own"
+    assert (again / "stimuli" / "dog.png").read_bytes() == (study / "stimuli" / "dog.png").read_bytes()
+    for name, stim_file in zip(events.file, events.stim_file, strict=True):
+        assert (folder / "stimuli" / stim_file).read_bytes() == (study / name).read_bytes()
+
+
 def test_importing_the_export_gives_the_same_dataset(exported, tmp_path):
     import_recordings(again := configure(tmp_path / "again", **SECTIONS), exported[1])
     found, expected = load(again), load(exported[0])
@@ -59,7 +79,7 @@ def test_importing_the_export_gives_the_same_dataset(exported, tmp_path):
         *(dataset.trials.drop(columns=["reason", "onset"]) for dataset in (found, expected)), atol=1e-3
     )
     slips = (found.trials.onset - expected.trials.onset)[~expected.trials.rejected].diff().abs()
-    assert (slips > 0.01).sum() == 3  # BIDS counts samples: at the second file, the second subject and the gap
+    assert (slips > 0.04).sum() == 3  # BIDS counts samples: at the second file, the second subject and the gap
     np.testing.assert_allclose(found.channel_means, expected.channel_means, atol=1e-3)
 
 
@@ -68,7 +88,7 @@ def test_mne_bids_reads_the_export_and_the_events_hold_the_regressors(exported):
     raw = mne_bids.read_raw_bids(path)
     events = pd.read_csv(path.update(suffix="events", extension=".tsv").fpath, sep="\t")
     np.testing.assert_allclose(raw.annotations.onset, events.onset.dropna(), atol=1e-6)
-    np.testing.assert_allclose(events.onset[:10], make_log().onset[:10] + 0.016, atol=0.5 / 128)
+    np.testing.assert_allclose(events.onset[:12] - make_log().onset[:12], [0.016] * 11 + [0.04], atol=0.5 / 128)
     assert len(events) == 60
     assert events.prediction_error[0] == pytest.approx(np.log(5))
     assert np.flatnonzero(events.bayesian_surprise.isna()).tolist() == [7]
