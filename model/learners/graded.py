@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model.learners.beliefs import Dirichlet, decayed_sums
-from model.learners.learner import UNKNOWN, Words
+from model.learners.learner import UNKNOWN, Words, without_marks
 from study.arrays import Floats
 from study.errors import InputError, did_you_mean
 
@@ -17,7 +17,7 @@ LONG_SESSION = 100
 
 
 class Vocabulary:
-    """Finds words' rows in a table: as they are written, or else in any case where only one row fits."""
+    """Finds words' rows in a table: as written, else in any case where one row fits, else without the marks around."""
 
     def __init__(self, words: Sequence[str], source: str) -> None:
         self.source = source
@@ -28,13 +28,19 @@ class Vocabulary:
 
     def find(self, words: Words) -> NDArray[np.intp]:
         """Return each word's row, or UNKNOWN for a trial whose word could not be identified."""
-        texts = words.text[identified := words.category != UNKNOWN].tolist()
-        found = {text: self.rows.get(text, self.folded.get(text.casefold(), UNKNOWN)) for text in dict.fromkeys(texts)}
+        texts = words.text[identified := words.identified].tolist()
+        found = {text: self._row(text) for text in dict.fromkeys(texts)}
         if missing := [text for text, row in found.items() if row == UNKNOWN]:
             raise InputError(self._complaint(missing))
         rows = np.full(len(words), UNKNOWN)
         rows[identified] = [found[text] for text in texts]
         return rows
+
+    def _row(self, text: str) -> int:
+        for form in (text, without_marks(text)):
+            if (row := self.rows.get(form, self.folded.get(form.casefold(), UNKNOWN))) != UNKNOWN:
+                return row
+        return UNKNOWN
 
     def _complaint(self, missing: list[str]) -> str:
         if "" in missing:

@@ -1,5 +1,6 @@
 """The one interface between a stream of words and its regressors, live and offline."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -10,6 +11,11 @@ from numpy.typing import NDArray
 from study.arrays import Floats
 
 UNKNOWN = -1
+
+
+def without_marks(text: str) -> str:
+    """Return a word without the punctuation that stands before and after it in a sentence."""
+    return text.strip("".join(mark for mark in text if unicodedata.category(mark)[0] in "PZ")) or text
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,11 @@ class Words:
     def onset(self) -> Floats:
         """The seconds from the session's start; NaN where the trials do not say."""
         return self.columns.get("onset", np.full(len(self), np.nan))
+
+    @property
+    def identified(self) -> NDArray[np.bool_]:
+        """Whether it is known what each trial showed. Sentences have no categories, so there the text decides."""
+        return self.category != UNKNOWN if self.n_categories else self.text != ""
 
     def part(self, rows: slice) -> "Words":
         """Return some of the words as a copy, so that a learner that changes its input cannot change another's."""

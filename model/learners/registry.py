@@ -13,15 +13,20 @@ from model.learners.user_learner import UserLearner
 from model.learners.vectors import read_vectors
 from study.arrays import Floats
 from study.errors import InputError
+from study.settings import CONFIG_NAME, load_settings
+from study.settings.design import StimuliSettings
 from study.settings.model import ModelSettings
 
 
-def load_learners(study: Path, settings: ModelSettings) -> list[Learner]:
+def load_learners(study: Path, settings: ModelSettings, stimuli: StimuliSettings | None = None) -> list[Learner]:
     """Return the categorical learner, then any others, each reset to `settings.tau`.
 
     A learner raises InputError when it meets a word that it lacks, so run them over a plan before showing it.
+    `stimuli` gives the tables' language and column names, and is by default the study's.
     """
-    learners = list(_learners(Path(study), settings))
+    if not stimuli and (settings.features or settings.embeddings) and Path(study, CONFIG_NAME).is_file():
+        stimuli = load_settings(study).stimuli
+    learners = list(_learners(Path(study), settings, stimuli))
     names = [name for learner in learners for name in learner.measures]
     for name in names:
         if names.count(name) > 1:
@@ -31,13 +36,13 @@ def load_learners(study: Path, settings: ModelSettings) -> list[Learner]:
     return learners
 
 
-def _learners(study: Path, settings: ModelSettings) -> Iterator[Learner]:
+def _learners(study: Path, settings: ModelSettings, stimuli: StimuliSettings | None) -> Iterator[Learner]:
     yield CategoricalLearner(tau=settings.tau, prior=settings.prior)
     if settings.features:
-        yield FeatureLearner(*_features(study / settings.features), tau=settings.tau, prior=settings.prior)
+        yield FeatureLearner(*_features(study / settings.features, stimuli), tau=settings.tau, prior=settings.prior)
     if settings.embeddings:
         yield EmbeddingLearner(
-            *_embeddings(study / settings.embeddings), tau=settings.tau, noise=settings.embedding_noise
+            *_embeddings(study / settings.embeddings, stimuli), tau=settings.tau, noise=settings.embedding_noise
         )
     if settings.network:
         from model.semantics.networks.comprehension import NetworkLearner
@@ -52,8 +57,8 @@ def _learners(study: Path, settings: ModelSettings) -> Iterator[Learner]:
         yield UserLearner(study / name)
 
 
-def _features(path: Path) -> tuple[Vocabulary, Floats]:
-    table = _word_table(path)
+def _features(path: Path, stimuli: StimuliSettings | None) -> tuple[Vocabulary, Floats]:
+    table = _word_table(path, stimuli)
     values = table.to_numpy(dtype=np.float64)
     if (outside := (values < 0) | (values > 1)).any():
         row, column = np.argwhere(outside)[0]
@@ -64,8 +69,8 @@ def _features(path: Path) -> tuple[Vocabulary, Floats]:
     return Vocabulary(table.index.tolist(), f"{path} (model.features)"), values
 
 
-def _embeddings(path: Path) -> tuple[Vocabulary, Floats]:
-    table = _word_table(path)
+def _embeddings(path: Path, stimuli: StimuliSettings | None) -> tuple[Vocabulary, Floats]:
+    table = _word_table(path, stimuli)
     values = table.to_numpy(dtype=np.float64)
     variances = values.var(axis=0)
     widest = int(variances.argmax())
@@ -77,8 +82,8 @@ def _embeddings(path: Path) -> tuple[Vocabulary, Floats]:
     return Vocabulary(table.index.tolist(), f"{path} (model.embeddings)"), values
 
 
-def _word_table(path: Path) -> pd.DataFrame:
-    table = read_vectors(path)
+def _word_table(path: Path, stimuli: StimuliSettings | None) -> pd.DataFrame:
+    table = read_vectors(path, stimuli)
     if (table == table.iloc[0]).all(axis=None):
         raise InputError(f"{path}: all words have the same numbers, so none can surprise. Check the table.")
     return table

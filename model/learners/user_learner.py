@@ -12,7 +12,7 @@ from types import ModuleType
 
 import numpy as np
 
-from model.learners.learner import UNKNOWN, Words
+from model.learners.learner import Words
 from study.arrays import Floats
 from study.errors import InputError
 from study.trials import OUR_COLUMNS, PAPER_MEASURES
@@ -60,7 +60,7 @@ class UserLearner:
             values = {name: np.array(value, dtype=np.float64) for name, value in given.items()}
         if values.keys() != self.measures.keys():
             raise self._error(f"`observe` returned {list(values)}, but `measures` names {list(self.measures)}.")
-        identified = words.category != UNKNOWN
+        identified = words.identified
         for name, value in values.items():
             if value.shape != (len(words),):
                 raise self._error(

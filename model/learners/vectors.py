@@ -1,26 +1,65 @@
 """Tables that give each word some numbers: embeddings or feature norms."""
 
-from pathlib import Path
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from study.errors import InputError
-from study.formats.tables import read_table
+from study.errors import InputError, option
+from study.formats.tables import Table, TableSource, read_table
+from study.settings.design import StimuliSettings
+
+LABELS = ["word", "category"]
 
 
-def read_vectors(path: Path) -> pd.DataFrame:
+@contextmanager
+def advising_on_columns(name: str) -> Iterator[None]:
+    """Where a table in this block lacks a column, say how to give the user's own name for it in stimuli.columns."""
+    try:
+        yield
+    except InputError as error:
+        lacking = re.fullmatch(r'(.*?: no column is named "(.*?)" .*) Add (it,|a column).*', str(error), re.DOTALL)
+        if not lacking:
+            raise
+        ours = "category" if lacking[2] == "category" else name
+        mend = (
+            f'Add a column "{lacking[2]}". If yours has another name, pass {option("columns", {ours: "YOUR_NAME"})}, '
+            f"or write {{{ours}: YOUR_NAME}} under stimuli.columns in config.yaml."
+            if lacking[2] in ("word", "category")
+            else "Correct the name that you gave for it, in stimuli.columns or with the command."
+        )
+        raise InputError(f"{lacking[1]} {mend}") from None
+
+
+def read_vectors(source: TableSource, settings: StimuliSettings | None = None) -> pd.DataFrame:
     """Return a table's numbers, indexed by its `word` column. `category` and columns with no number are left out."""
-    table = read_table(Path(path), required=["word"], optional=["category"], as_text=["word", "category"])
+    table = _read(source, settings or StimuliSettings())
     words = table.text("word")
     table.refuse("word", (words == "").to_numpy(), "is empty. Fill it in or delete the row.")
     table.refuse("word", words.duplicated().to_numpy(), "is listed twice. Keep one row for each word.")
-    others = table.cells.drop(columns=["word", "category"], errors="ignore")
+    others = table.cells.drop(columns=LABELS, errors="ignore")
     names = [name for name, cells in others.items() if _has_numbers(cells)]
     if not names:
-        raise InputError(f'{path} has no numbers. Add a column for each feature or dimension, beside "word".')
+        raise InputError(f'{table.path} has no numbers. Add a column for each feature or dimension, beside "word".')
     numbers = {name: table.numbers(name, missing_ok=False) for name in names}
     return pd.DataFrame(numbers, index=pd.Index(words, name="word"))
+
+
+def _read(source: TableSource, settings: StimuliSettings) -> Table:
+    """Unless `vectors_word` names it, the column of words is "word", or else it is named as in the word list."""
+    read = partial(read_table, source, required=["word"], optional=LABELS, as_text=LABELS, language=settings.language)
+    theirs = settings.columns.get("vectors_word")
+    with advising_on_columns("vectors_word"):
+        try:
+            return read(columns={"word": theirs} if theirs else {})
+        except InputError:
+            if not theirs and "word" in settings.columns:
+                with suppress(InputError):
+                    return read(columns={"word": settings.columns["word"]})
+            raise
 
 
 def _has_numbers(cells: pd.Series) -> bool:

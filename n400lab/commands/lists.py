@@ -14,7 +14,11 @@ NewList = Annotated[Path, typer.Option(help="The new list, as CSV, TSV or xlsx."
 Lexicon = Annotated[Path | None, typer.Option(help="A lexicon of your own, in place of wordfreq's.")]
 ListColumns = Annotated[
     list[str] | None,
-    typer.Option("--column", metavar="OURS=YOURS", help="Your name for the column word, category or nonword."),
+    typer.Option(
+        "--column",
+        metavar="OURS=YOURS",
+        help="Your name for the column word, category, nonword, lexicon_word, lexicon_frequency or vectors_word.",
+    ),
 ]
 
 
@@ -122,11 +126,20 @@ def nonwords(
     out: NewList,
     count: Annotated[int | None, typer.Option(help="How many. By default the catch and practice trials.")] = None,
     seed: Seed = 1,
+    no_neighbours: Annotated[
+        bool,
+        typer.Option("--no-neighbours", help="Allow none that is one letter from a word, even if it must be longer."),
+    ] = False,
     column: ListColumns = None,
     lexicon: Lexicon = None,
 ) -> None:
-    """Make pronounceable non-words that are as long as the words and have no neighbour."""
+    """Make pronounceable non-words that match the words in length, syllables, diacritics and letter triples."""
     from stimuli.lists.nonwords import make_nonwords
 
-    print(make_nonwords(study, count=count, seed=seed, out=out, columns=column_names(column), lexicon=lexicon))
+    columns = column_names(column)
+    print(
+        make_nonwords(
+            study, count=count, seed=seed, out=out, no_neighbours=no_neighbours, columns=columns, lexicon=lexicon
+        )
+    )
     print(f"Non-words: {out}. To use them, name that file in stimuli.nonwords.")

@@ -9,10 +9,10 @@ from study.settings.session import DisplaySettings
 class Font:
     """The display's font at the display's size."""
 
-    def __init__(self, display: DisplaySettings) -> None:
+    def __init__(self, display: DisplaySettings, language: str | None = None) -> None:
         self._distance_cm = display.distance_cm
         self._size_cm = 2 * display.distance_cm * math.tan(math.radians(display.text_height_deg) / 2)
-        self._typesetter = Typesetter(display.font)
+        self._typesetter = Typesetter(display.font, language)
         self._widths: dict[str, float] = {}
 
     def missing(self, text: str) -> list[str]:

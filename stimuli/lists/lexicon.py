@@ -2,9 +2,11 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +14,14 @@ import pandas as pd
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
+from stimuli.lists.frequencies import read_shares
 from study.errors import InputError
-from study.formats.files import read_text
-from study.formats.tables import read_table
+from study.formats.tables import TableSource, source_name
 from study.settings.design import StimuliSettings
 
-MAX_BYTES = 2**28
-COMMON_LETTERS = 36
+COMMON_LETTERS, COMMON_WORDS = 36, 30_000
+SHORT, WELL_KNOWN = 5, 3.0  # letters, and Zipf
+RARE_LETTER = "\0"
 WORD_BREAK = re.compile("[ -]+")
 
 
@@ -30,6 +33,10 @@ class Lexicon:
     shares: dict[str, float]
     fold: Callable[[str], str]
     has_frequencies: bool = True
+    reading: str = ""
+    """How the frequencies in a user's file were understood."""
+    abroad: Callable[[], dict[str, float]] = dict
+    """Gives the shares of another language's words."""
 
     def __contains__(self, text: str) -> bool:
         return self._share(text) > 0
@@ -42,6 +49,11 @@ class Lexicon:
     def neighbours(self, text: str) -> list[str]:
         """Return the words that one changed, added or dropped letter gives, commonest first."""
         return sorted(set(self._neighbours(self.fold(text))), key=lambda word: (-self.shares[word], word))
+
+    def confusable(self, text: str) -> list[str]:
+        """Return the neighbours that count against a non-word. Nearly every short string has some rare one."""
+        near = self.neighbours(text)
+        return near if len(text) > SHORT else [word for word in near if not self.zipf(word) < WELL_KNOWN]
 
     def is_isolated(self, folded: str) -> bool:
         """Say whether a folded text is neither a word nor a word's neighbour."""
@@ -56,22 +68,44 @@ class Lexicon:
         return pd.DataFrame(rows, index=texts.index, columns=["frequency", "coltheart", "levenshtein"], dtype=float)
 
     @cached_property
-    def _alphabet(self) -> tuple[list[str], list[str]]:
-        """The commonest letters, and the few words that have any other."""
+    def common_words(self) -> list[str]:
+        """The words from which the language's spelling is learned."""
+        words = list(filter(str.isalpha, islice(self.shares, 2 * COMMON_WORDS if self.has_frequencies else None)))
+        return words[:COMMON_WORDS] if self.has_frequencies else words[:: len(words) // COMMON_WORDS + 1]
+
+    @property
+    def native_words(self) -> list[str]:
+        """The common words, without names and loans, which are about as frequent in another language."""
+        abroad = self.abroad()
+        return [word for word in self.common_words if 2 * abroad.get(word, 0) < self.shares[word]]
+
+    @cached_property
+    def _alphabet(self) -> tuple[list[str], re.Pattern[str], dict[str, list[str]]]:
+        """The commonest letters, a pattern for any other, and the few words that have one, with it masked."""
         counts = np.bincount(np.frombuffer("".join(self.shares).encode("utf-32-le"), dtype=np.uint32))
         letters = [chr(code) for code in np.argsort(-counts)[:COMMON_LETTERS] if counts[code]]
-        other = re.compile(f"[^{re.escape(''.join(letters))}]")
-        return letters, list(filter(other.search, self.shares))
+        other, masked = re.compile(f"[^{re.escape(''.join(letters))}]"), defaultdict(list)
+        for word in filter(other.search, self.shares):
+            masked[other.sub(RARE_LETTER, word)].append(word)
+        return letters, other, masked
+
+    @cached_property
+    def _with_rare_letters(self) -> list[str]:
+        return [word for words in self._alphabet[2].values() for word in words]
 
     def _neighbours(self, word: str) -> Iterator[str]:
-        """Look up each edit with a common letter, which is far quicker than a search, and search only the rest."""
-        letters, rest = self._alphabet
+        """Look up each edit, which is far quicker than a search. Only a word with a rare letter needs one."""
+        letters, other, masked = self._alphabet
         for index in range(len(word), -1, -1):
             head, tail, shorter = word[:index], word[index:], word[index + 1 :]
             edits = [head + letter + end for end in (shorter, tail) for letter in letters]
             yield from (self.shares.keys() & [head + shorter, *edits]) - {word}
-        found = process.extract(word, rest, scorer=Levenshtein.distance, score_cutoff=1, limit=None)
-        yield from (other for other, distance, _ in found if distance)
+            for end in (shorter, tail):
+                yield from (near for near in masked.get(head + RARE_LETTER + end, ()) if near != word)
+        if other.search(word):
+            rest = self._with_rare_letters
+            found = process.extract(word, rest, scorer=Levenshtein.distance, score_cutoff=1, limit=None)
+            yield from (near for near, distance, _ in found if distance)
 
     def _share(self, text: str) -> float:
         """Return a text's share. That of a phrase which is not listed whole is estimated from its words."""
@@ -80,43 +114,51 @@ class Lexicon:
         return 1 / sum(1 / part for part in parts) if all(parts) else 0
 
 
-def load_lexicon(study: Path, settings: StimuliSettings) -> Lexicon:
-    """Return the study's own lexicon if it has one, or else wordfreq's for its language."""
-    if settings.lexicon:
-        return _own_lexicon(study / settings.lexicon, settings)
+def load_lexicon(study: Path, settings: StimuliSettings, own: TableSource | None = None) -> Lexicon:
+    """Return the lexicon `own`, or else the study's own if it has one, or else wordfreq's for its language."""
+    language = re.split("[-_]", settings.language)[0]
+    if own is None and settings.lexicon:
+        own = study / settings.lexicon
+    if own is not None:
+        fold = partial(lower_case, language=language)
+        shares, reading = read_shares(own, settings, fold, partial(_wordfreq_zipf, language))
+        return Lexicon(source_name(own).name, shares, fold, bool(reading), reading)
+    if lexicon := _wordfreq(language):
+        return lexicon
+    from wordfreq import available_languages
+
+    raise InputError(
+        f'wordfreq has no words for stimuli.language "{settings.language}". Name a lexicon of your own in '
+        f"stimuli.lexicon, or use one of: {', '.join(sorted(available_languages()))}."
+    )
+
+
+def lower_case(text: str, language: str) -> str:
+    """Return text in lower case. In Turkish and Azeri, I and İ are two letters."""
+    return (text.replace("I", "ı").replace("İ", "i") if language[:2] in ("tr", "az") else text).lower()
+
+
+def cased_like(text: str, word: str, language: str) -> str:
+    """Return folded text with the capitals that a word has."""
+    text = re.sub("σ$", "ς", text)
+    capitals = len(text) if word.isupper() else int(word[0].isupper())
+    head = text[:capitals].replace("i", "İ") if language[:2] in ("tr", "az") else text[:capitals]
+    return head.upper() + text[capitals:]
+
+
+def _wordfreq(language: str) -> Lexicon | None:
     import wordfreq
     from langcodes import Language
     from wordfreq.preprocess import preprocess_text
 
-    language = re.split("[-_]", settings.language)[0]
     if language not in wordfreq.available_languages():
-        raise InputError(
-            f'wordfreq has no words for stimuli.language "{settings.language}". Name a lexicon of your own in '
-            f"stimuli.lexicon, or use one of: {', '.join(sorted(wordfreq.available_languages()))}."
-        )
+        return None
     shares = wordfreq.get_frequency_dict(language)
-    return Lexicon(f"wordfreq ({language})", shares, partial(preprocess_text, language=Language.get(language)))
+    fold = partial(preprocess_text, language=Language.get(language))
+    abroad = partial(wordfreq.get_frequency_dict, "de" if language == "en" else "en", "small")
+    return Lexicon(f"wordfreq ({language})", shares, fold, abroad=abroad)
 
 
-def _own_lexicon(path: Path, settings: StimuliSettings) -> Lexicon:
-    """Read a table with `word` and perhaps `frequency`, or a .txt file with nothing but one word a line."""
-    if path.suffix.lower() in ("", ".txt") and not re.search("[\t;,]", text := read_text(path, max_bytes=MAX_BYTES)):
-        words, counts = pd.Series(text.split("\n")).str.strip(), None
-    else:
-        names = {ours.removeprefix("lexicon_"): theirs for ours, theirs in settings.columns.items() if "_" in ours}
-        table = read_table(path, required=["word"], optional=["frequency"], columns=names)
-        words, counts = table.text("word"), None
-        if "frequency" in table:
-            counts = table.numbers("frequency", missing_ok=False)
-            cells = table.text("frequency")
-            grouped = cells.str.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+").to_numpy()
-            if not (cells[~grouped].empty or cells[~grouped].str.contains(".", regex=False).any()):
-                table.refuse("frequency", grouped, "seems to have a thousands separator. Save the counts without.")
-            table.refuse("frequency", counts < 0, "is negative. Give counts or uses per million, not logarithms.")
-    totals = pd.Series(1.0 if counts is None else counts, index=words.str.lower()).groupby(level=0).sum()
-    totals = totals.drop("", errors="ignore").sort_values(ascending=False, kind="stable")
-    if not totals.any():
-        raise InputError(f"{path} holds no word with a frequency above 0. Check the lexicon.")
-    # A word that the corpus lists but never met counts as half as frequent as its rarest.
-    shares = totals.clip(lower=totals[totals > 0].min() / 2) / totals.sum()
-    return Lexicon(path.name, shares.to_dict(), str.lower, has_frequencies=counts is not None)
+def _wordfreq_zipf(language: str, words: pd.Index) -> np.ndarray:
+    lexicon = _wordfreq(language)
+    return np.array([lexicon.zipf(word) if lexicon else np.nan for word in words])

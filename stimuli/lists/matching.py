@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from stimuli.lists.controls import LEXICAL, Anova, anova, measure_words
+from stimuli.lists.controls import LEXICAL, NUMBERING, Anova, anova, measure_words
 from stimuli.lists.lexicon import load_lexicon
 from stimuli.lists.word_lists import Listed, read_words, word_problems
 from study.arrays import Floats
-from study.errors import InputError, did_you_mean, option
-from study.formats.tables import write_table
+from study.errors import InputError, did_you_mean, option, spelled
+from study.formats.tables import TableSource, write_table
 from study.options import require_unused, seeded
 from study.reporting import progress
 from study.settings import load_settings, with_options
@@ -31,8 +31,15 @@ class Match:
     before: dict[str, Anova]
     after: dict[str, Anova]
     passed_over: list[str]
+    others: dict[str, Anova]
+    """The ANOVAs of the chosen words' other variables, on which they were not matched."""
 
-    def __str__(self) -> str:
+    @property
+    def unmatched(self) -> list[str]:
+        """The variables in which the chosen categories still differ, at p < .05."""
+        return [name for name, test in (self.after | self.others).items() if test.differs]
+
+    def __repr__(self) -> str:
         lines = [
             *self.passed_over[:10],
             *([f"... and {len(self.passed_over) - 10} more"] if len(self.passed_over) > 10 else []),
@@ -41,42 +48,53 @@ class Match:
         for name, after in self.after.items():
             ratios = ("-" if test.F is None else f"{test.F:.2f}" for test in (self.before[name], after))
             lines.append(f"  {name}: {' to '.join(ratios)}")
-        return "\n".join(lines)
+        for name in self.unmatched:
+            if test := self.after.get(name):
+                mend = "Add words to the pool that lie between, or pick fewer."
+            else:
+                test = self.others[name]
+                mend = f"To match on it too, name it and the others with {spelled(option('on'))}."
+            lines.append(f"Warning: the categories still differ in {name} {test.describe()}. {mend}")
+        verdict = "The list is NOT matched." if self.unmatched else "No variable above differs at p < .05."
+        return "\n".join([*lines, f"{verdict} Whether each word belongs to its category was not examined."])
 
 
 def match_words(
     study: str | Path,
-    pool: str | Path,
+    pool: TableSource,
     *,
     per_category: int = 10,
     on: Sequence[str] = (),
     seed: int = 1,
     out: str | Path | None = None,
     columns: Mapping[str, str] | None = None,
-    lexicon: str | Path | None = None,
+    lexicon: TableSource | None = None,
 ) -> Match:
     """Pick words so that the categories agree in the mean and the spread of each variable, and write them to `out`.
 
     The variables are those named in `on`, which may be the pool's own columns; by default length, frequency and
-    both kinds of neighbours. Repeated words, and words that lack a variable, are passed over.
+    both kinds of neighbours. Repeated words, and words that lack a variable, are passed over. The result's
+    `unmatched` names any variables in which the categories still differ.
     """
     study, rng = Path(study), seeded(seed)
-    stimuli = with_options(load_settings(study), "stimuli", columns=columns, lexicon=lexicon and Path(lexicon)).stimuli
+    stimuli = with_options(load_settings(study), "stimuli", columns=columns).stimuli
     if out:
         require_unused(Path(out))
-    words = read_words(Path(pool), stimuli)
-    measures, unreadable = measure_words(words, load_lexicon(study, stimuli))
+    words = read_words(pool, stimuli)
+    every, unreadable = measure_words(words, load_lexicon(study, stimuli, lexicon))
     for name in on:
-        if name not in measures:
-            hint = did_you_mean(name, measures) + "".join(f" {problem.message}" for problem in unreadable)
-            raise InputError(f'{pool} has no numbers named "{name}", only {", ".join(measures)}.{hint}')
-    measures = measures[list(dict.fromkeys(on)) or [name for name in LEXICAL if name in measures]]
+        if name not in every:
+            hint = did_you_mean(name, every) + "".join(f" {problem.message}" for problem in unreadable)
+            raise InputError(f'{words.path} has no numbers named "{name}", only {", ".join(every)}.{hint}')
+    measures = every[list(dict.fromkeys(on)) or [name for name in LEXICAL if name in every]]
+    if measures.columns.empty:
+        raise InputError(f"{words.path} has no written words. Name a column of numbers with {option('on')}.")
     usable, passed_over = _usable(words, measures)
     category = words.items.category[usable.index]
     sizes = category.value_counts().reindex(words.sound().category.unique(), fill_value=0)
     if len(sizes) < 2 or not 1 <= per_category <= sizes.min():
         raise InputError(
-            f"{pool}: {option('per_category')} is {per_category}, but "
+            f"{words.path}: {option('per_category')} is {per_category}, but "
             + (f'"{sizes.idxmin()}" has {sizes.min()} usable words.' if len(sizes) > 1 else "it has one category.")
             + " Add words that the lexicon knows, or ask for another number."
         )
@@ -85,7 +103,8 @@ def match_words(
     if out:
         write_table(Path(out), rows)
     before, after = ({name: anova(part[name], category) for name in part} for part in (usable, usable.loc[chosen]))
-    return Match(rows, before, after, passed_over)
+    rest = [name for name in every.columns if name not in after and not NUMBERING.fullmatch(name)]
+    return Match(rows, before, after, passed_over, {name: anova(every[name][chosen], category) for name in rest})
 
 
 def _usable(words: Listed, measures: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:

@@ -8,8 +8,10 @@ from typing import get_args
 
 import pandas as pd
 
+from model.learners.vectors import advising_on_columns
 from study.errors import InputError
-from study.formats.tables import Table, plain_spelling, read_table
+from study.formats.tables import Table, TableSource, plain_spelling, read_table
+from study.plans import OPTIONAL_COLUMNS, optional_columns
 from study.settings.design import StimuliSettings, WordColumn
 from study.trials import own_columns_of
 
@@ -19,6 +21,8 @@ MAX_CATEGORIES = 500
 MAX_LETTERS = 100
 # Soft hyphens, zero-width spaces and direction marks come along when words are pasted from the web.
 INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+# Control codes, a decoder's mark for a lost letter, UTF-8 that was read as Windows-1252, and a spreadsheet's errors.
+GARBLED = "[\x00-\x1f\ufffd]|Ã[\u00a0-\u00bfŸ„–œ]|^#[A-Z/0]{3,}[!?]?$"
 
 
 @dataclass(frozen=True)
@@ -55,12 +59,18 @@ class Listed:
         items = self.items[(self.items != "").all(axis=1) & (self.items.text.str.len() <= MAX_LETTERS)]
         return items[~items.text.str.lower().duplicated()]
 
+    def written(self) -> pd.DataFrame:
+        """Return the sound items that are shown as text, and not as a picture or a sound."""
+        sound = self.sound()
+        return sound[self.table.text("file")[sound.index] == ""] if "file" in self.table else sound
+
     def own_columns(self) -> pd.DataFrame:
         """Return the list's other columns for the sound items, indexed by their text."""
         sound = self.sound()
         if sound.empty:
             return pd.DataFrame()
-        return own_columns_of(self.table, ["word", "category"]).loc[sound.index].set_axis(sound.text)
+        columns = own_columns_of(self.table, ["word", "category"]).assign(**optional_columns(self.table))
+        return columns.loc[sound.index].set_axis(sound.text)
 
 
 @dataclass(frozen=True)
@@ -99,21 +109,23 @@ def read_lists(study: Path, settings: StimuliSettings) -> tuple[Listed, Listed]:
     words, path = read_words(study / settings.words, settings), study / settings.nonwords
     named = settings.columns.get("nonword")
     if _has_rows(path):
-        table = _read(path, ["word"], {"word": named} if named else {})
+        with advising_on_columns("nonword"):
+            table = _read(path, ["word"], {"word": named} if named else {}, settings.language)
     else:
         table = replace(words.table, path=path, cells=words.table.cells.iloc[:0])
     return words, Listed(table, _cleaned(table, "word").to_frame("text"))
 
 
-def read_words(path: Path, settings: StimuliSettings) -> Listed:
+def read_words(source: TableSource, settings: StimuliSettings) -> Listed:
     """Return a list of words. Spellings of a category that differ only in their typing become the commonest one."""
     names = {str(ours): theirs for ours, theirs in settings.columns.items() if ours in get_args(WordColumn)}
-    table = _read(path, ["word", "category"], names)
+    with advising_on_columns("word"):
+        table = _read(source, ["word", "category"], names, settings.language)
     category = _cleaned(table, "category")
     spelling = {plain_spelling(name): name for name in category.value_counts().index[::-1]}
     if len(spelling) > MAX_CATEGORIES:
         raise InputError(
-            f"{path} has {len(spelling):,} categories, and the limit is {MAX_CATEGORIES}. Check that column."
+            f"{table.path} has {len(spelling):,} categories, and the limit is {MAX_CATEGORIES}. Check that column."
         )
     items = pd.DataFrame({"text": _cleaned(table, "word"), "category": category.map(plain_spelling).map(spelling)})
     return Listed(table, items[(items != "").any(axis=1)])
@@ -157,16 +169,12 @@ def _has_rows(path: Path) -> bool:
         return len(file.read(MAX_BYTES).split(maxsplit=1)) > 1
 
 
-def _read(path: Path, required: list[str], columns: dict[str, str]) -> Table:
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB for a list. Shorten it.")
-    try:
-        table = read_table(path, required=required, columns=columns)
-    except InputError as error:
-        where = " in config.yaml, under stimuli.columns." if str(error).endswith("onto ours.") else "."
-        raise InputError(str(error).removesuffix(".") + where) from None
+def _read(source: TableSource, required: list[str], columns: dict[str, str], language: str) -> Table:
+    if not isinstance(source, pd.DataFrame) and Path(source).is_file() and Path(source).stat().st_size > MAX_BYTES:
+        raise InputError(f"{source} is larger than the limit of {MAX_BYTES >> 20} MB for a list. Shorten it.")
+    table = read_table(source, required=required, optional=OPTIONAL_COLUMNS, columns=columns, language=language)
     if len(table.cells) > MAX_ROWS:
-        raise InputError(f"{path} has {len(table.cells):,} rows, and the limit is {MAX_ROWS:,}. Shorten it.")
+        raise InputError(f"{table.path} has {len(table.cells):,} rows, and the limit is {MAX_ROWS:,}. Shorten it.")
     return table
 
 
@@ -181,9 +189,7 @@ def _malformed(listed: Listed) -> Iterator[Problem]:
     for row, text in texts.items():
         if text and not any(map(str.isalnum, text)):
             yield listed.problem(row, "no_letters", "has no letters. Correct it or delete the row.", fatal=True)
-    # Control codes, a decoder's mark for a lost letter, UTF-8 that was read as Windows-1252 and saved,
-    # and a spreadsheet's errors.
-    for row in texts.index[texts.str.contains("[\x00-\x1f\ufffd]|Ã[\u00a0-\u00bfŸ„–œ]|^#[A-Z/0]{3,}[!?]?$")]:
+    for row in texts.index[texts.str.contains(GARBLED)]:
         yield listed.problem(row, "garbled", "has garbled letters. Type it again.", fatal=True)
 
 

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from stimuli.piloting.findings import Findings, examine
+from stimuli.piloting.findings import Findings, References, examine
 from stimuli.piloting.report import as_html, as_json
 from study.formats.files import write_json, write_text
+from study.formats.tables import TableSource
 from study.options import seeded
 from study.settings import load_settings, with_options
 
@@ -23,28 +24,28 @@ class Pilot:
     findings: Findings
     report: Path
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         found = self.findings
         lines = [
-            f"{len(found.words)} words, {found.words.category.nunique()} categories, {len(found.nonwords)} non-words"
+            f"{one.name}: " * bool(one.name)
+            + f"{len(one.words)} words, {one.words.category.nunique()} categories, {len(one.nonwords)} non-words"
+            for one in found.lists
         ]
         lines += [f"  {problem.message}" for problem in found.problems[:PRINTED_PROBLEMS]]
         if len(found.problems) > PRINTED_PROBLEMS:
-            lines.append("  ...")
+            lines.append(f"  The report lists {len(found.problems) - PRINTED_PROBLEMS} more.")
         fatal = sum(problem.fatal for problem in found.problems)
-        lines.append(
-            f"Problems: {len(found.problems) or 'none'}"
-            + (f", of which {fatal} must be mended to run" if fatal else "")
-        )
-        return "\n".join([*lines, f"Report: {self.report}"])
+        verdict = f"Problems: {len(found.problems) or 'none in what was examined'}"
+        verdict += f", of which {fatal} must be mended to run." if fatal else "."
+        return "\n".join([*lines, " ".join([verdict, *found.not_examined.values()]), f"Report: {self.report}"])
 
 
 def pilot_study(
     study: str | Path,
     *,
     columns: Mapping[str, str] | None = None,
-    lexicon: str | Path | None = None,
-    vectors: str | Path | None = None,
+    lexicon: TableSource | None = None,
+    vectors: TableSource | None = None,
     embed: bool = False,
     embedding_model: str | None = None,
     seed: int = 1,
@@ -55,16 +56,10 @@ def pilot_study(
     makes the vectors with sentence-transformers and saves them as results/vectors.tsv. `seed` is the plan's.
     """
     study = Path(study)
-    settings = with_options(
-        load_settings(study),
-        "stimuli",
-        columns=columns,
-        lexicon=lexicon and Path(lexicon),
-        vectors=vectors and Path(vectors),
-    )
+    settings = with_options(load_settings(study), "stimuli", columns=columns)
     seeded(seed)
     results, model = study / "results", embedding_model or (EMBEDDING_MODEL if embed else None)
-    findings = examine(study, settings, seed=seed, embedding_model=model, vectors_out=results / "vectors.tsv")
+    findings = examine(study, settings, References(lexicon, vectors, model), seed)
     write_json(results / "pilot.json", as_json(findings))
     write_text(results / "pilot.html", as_html(findings, settings, seed))
     return Pilot(findings, results / "pilot.html")

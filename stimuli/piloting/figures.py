@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from stimuli.piloting.coherence import Coherence
-from stimuli.piloting.findings import Findings
+from stimuli.piloting.materials import Materials
 from stimuli.piloting.responses import Responses
 from study.formats.pages import COLOURS
 
@@ -19,18 +19,27 @@ MOST_LABELS, LABEL_LETTERS = 40, 24
 MOST_POINTS = 1000  # more are drawn as pixels, which keeps the page small
 
 
-def controls(found: Findings) -> Figure:
+def drawn_variables(found: Materials) -> list[str]:
+    """Return every variable in which the categories differ, and as many others as there is room for."""
+    differing = [name for name, test in found.controls.items() if test.differs]
+    others = [name for name in found.controls if name not in differing][: max(MOST_PANELS - len(differing), 0)]
+    return [name for name in found.controls if name in differing or name in others]
+
+
+def controls(found: Materials) -> Figure:
     """Each word's value and each category's mean, in a panel for each variable."""
     category, names = pd.factorize(found.words.category, sort=True)
-    variables = found.measures.columns[:MOST_PANELS]
+    variables = drawn_variables(found)
     rows, height = math.ceil(len(variables) / PANELS_ACROSS), 0.9 + 0.2 * min(len(names), MOST_LABELS)
     figure = Figure((WIDTH, rows * height))
     figure.subplots_adjust(0.17, 0.35 / (rows * height), 0.99, 1 - 0.3 / (rows * height), 0.1, 0.65 / (height - 0.65))
     spread = category + np.random.default_rng(0).uniform(-0.25, 0.25, len(category))
     for index, name in enumerate(variables):
-        axes = figure.add_subplot(rows, PANELS_ACROSS, index + 1, title=name[:LABEL_LETTERS])
+        axes = figure.add_subplot(rows, PANELS_ACROSS, index + 1, title=_shortened(name))
         values = found.measures[name]
         _dots(axes, values, spread)
+        replaced = values.index.isin(found.to_replace.get(name, []))
+        axes.plot(values[replaced], spread[replaced], "x", color="black", ms=5)
         axes.plot(values.groupby(category).mean(), range(len(names)), "|", color=COLOURS[1], ms=11, mew=2.2)
         axes.set(ylim=(len(names) - 0.4, -0.6), yticks=[])
         axes.xaxis.set_major_locator(MaxNLocator(4))
@@ -39,7 +48,7 @@ def controls(found: Findings) -> Figure:
     return figure
 
 
-def lengths(found: Findings) -> Figure:
+def lengths(found: Materials) -> Figure:
     """The lengths of words and of non-words."""
     figure = Figure((WIDTH / 1.6, 2.3))
     axes = figure.add_axes((0.11, 0.2, 0.87, 0.75), xlabel="Letters", ylabel="Share of the list (%)")
@@ -105,4 +114,10 @@ def _dots(axes: Axes, x: pd.Series, y: pd.Series | np.ndarray) -> None:
 
 def _ticks(names: pd.Index) -> tuple[range, list[str]]:
     step = math.ceil(len(names) / MOST_LABELS)
-    return range(0, len(names), step), [name[:LABEL_LETTERS] for name in names[::step]]
+    return range(0, len(names), step), [_shortened(name) for name in names[::step]]
+
+
+def _shortened(name: str) -> str:
+    """Long names often differ only at their ends."""
+    half = LABEL_LETTERS // 2
+    return name if len(name) <= LABEL_LETTERS else f"{name[: half - 1]}…{name[-half:]}"

@@ -1,7 +1,6 @@
-"""Everything that piloting finds out about a study's lists."""
+"""Everything that piloting finds out about a study: its lists, its plan and its pilot sessions."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,113 +9,111 @@ import pandas as pd
 from model.learners.registry import load_learners
 from model.learners.regressors import session_regressors
 from model.learners.vectors import read_vectors
-from stimuli.lists.controls import Anova, anova, measure_words
-from stimuli.lists.fonts import Font
-from stimuli.lists.lexicon import load_lexicon
-from stimuli.lists.word_lists import Listed, Problem, list_problems, read_lists, sound_lists
+from stimuli.lists.lexicon import Lexicon, load_lexicon
+from stimuli.lists.word_lists import Listed, read_lists, sound_lists
 from stimuli.piloting import flaws
-from stimuli.piloting.coherence import Coherence, embed_words, judge_coherence
+from stimuli.piloting.coherence import embed_words
+from stimuli.piloting.materials import Materials
 from stimuli.piloting.responses import Responses, pilot_responses, response_problems
 from stimuli.planning import plan_from_lists
 from stimuli.planning.audit import Audit, audit_plan
 from study.errors import InputError
+from study.formats.tables import TableSource, source_name
 from study.plans import categories_of
 from study.settings import Settings
 from study.trials import Trials
 
 
-@dataclass
-class Findings:
-    """A part that could not be examined is None or empty, and `problems` says why."""
+@dataclass(frozen=True)
+class References:
+    """What the lists are held against, in place of what the settings name."""
 
-    words: pd.DataFrame
-    """Each usable word's `text` and `category`, indexed by its row in the file."""
-    nonwords: pd.Series
-    problems: list[Problem]
-    measures: pd.DataFrame = field(default_factory=pd.DataFrame)
-    controls: dict[str, Anova] = field(default_factory=dict)
+    lexicon: TableSource | None
+    vectors: TableSource | None
+    embedding_model: str | None
+
+
+@dataclass(kw_only=True)
+class Findings(Materials):
+    """A part that could not be examined is None or empty, and `problems` or `not_examined` says why."""
+
     lexicon: str | None = None
-    degrees: pd.Series | None = None
-    """Each word's width, as a visual angle."""
-    coherence: Coherence | None = None
+    lexicon_reading: str = ""
+    """The unit in which a user's lexicon was read."""
     audit: Audit | None = None
     correlations: pd.DataFrame | None = None
     responses: Responses | None = None
+    other_lists: list[Materials] = field(default_factory=list)
+    """The further lists of conditions that have their own. Their problems stand in `problems` too."""
 
-    @contextmanager
-    def part(self, kind: str, *, fatal: bool = False) -> Iterator[None]:
-        """Turn a refusal in this block into one more problem, so that the other parts are still examined."""
-        try:
-            yield
-        except InputError as error:
-            self.problems.append(Problem(kind, kind, str(error), fatal=fatal))
+    @property
+    def lists(self) -> list[Materials]:
+        return [self, *self.other_lists]
 
 
-def examine(study: Path, settings: Settings, *, seed: int, embedding_model: str | None, vectors_out: Path) -> Findings:
-    """Examine a study's lists. Only a file that cannot be read is refused.
-
-    Where conditions have lists of their own, the problems are those of all lists, and the rest is of the first.
-    """
-    found, *others = (
-        _examine_lists(study, own, embedding_model, vectors_out.with_stem(vectors_out.stem + f"-{n + 1}" * (n > 0)))
-        for n, own in enumerate(_with_distinct_lists(settings))
-    )
-    found.problems += [problem for other in others for problem in other.problems if problem not in found.problems]
+def examine(study: Path, settings: Settings, references: References, seed: int) -> Findings:
+    """Examine a study's lists, those of each condition among them. Only a file that cannot be read is refused."""
+    each = _with_distinct_lists(settings)
+    lists = {name: read_lists(study, own.stimuli) for name, own in each.items()}
+    for words, _ in lists.values():
+        if words.sound().empty:
+            raise InputError(f"{words.path} has no row with both a word and a category. Fill them in.")
+    (name, (words, nonwords)), *others = lists.items()
+    found = Findings(name=name, words=words.sound(), nonwords=nonwords.sound().text)
+    found.other_lists = [Materials(name=key, words=a.sound(), nonwords=b.sound().text) for key, (a, b) in others]
+    lexicon = _lexicon(found, study, settings, references.lexicon)
+    vectors = _vectors(study, settings, references, sorted({text for one in found.lists for text in one.words.text}))
+    for one in found.lists:
+        one.examine_words(*lists[one.name], lexicon, settings)
+        one.problems += flaws.category_problems(lists[one.name][0], max(each[one.name].design.run_lengths))
+        one.examine_coherence(lists[one.name][0], *vectors)
+    for other in found.other_lists:
+        found.problems += other.problems
+        found.not_examined |= other.not_examined
+    found.problems += flaws.differences_between({lists[one.name][0].path: one.measures for one in found.lists})
     _examine_plan(found, study, settings, seed)
-    words, nonwords = read_lists(study, _with_distinct_lists(settings)[0].stimuli)
-    with found.part("sessions"):
-        found.responses = pilot_responses(study)
-    if found.responses:
-        found.problems += response_problems(found.responses, words, nonwords)
-    found.problems.sort(key=lambda problem: (not problem.fatal, problem.file != words.path.name, problem.row or 0))
+    _examine_responses(found, study, lists.values())
+    found.problems = sorted(
+        dict.fromkeys(found.problems),
+        key=lambda problem: (not problem.fatal, problem.file != words.path.name, problem.row or 0),
+    )
     return found
 
 
-def _with_distinct_lists(settings: Settings) -> list[Settings]:
-    """Return settings for each pair of lists, with the run lengths of all conditions that use it."""
-    each: dict[object, Settings] = {}
-    for own in settings.by_condition().values():
-        files = (own.stimuli.words, own.stimuli.nonwords)
-        lengths = (*each.get(files, own).design.run_lengths, *own.design.run_lengths)
-        each[files] = own.replaced("design", run_lengths=lengths)
-    return list(each.values())
+def _with_distinct_lists(settings: Settings) -> dict[str, Settings]:
+    """Return settings for each pair of lists, with the names and run lengths of the conditions that use it."""
+    sharing: dict[object, dict[str, Settings]] = {}
+    for name, own in settings.by_condition().items():
+        sharing.setdefault((own.stimuli.words, own.stimuli.nonwords), {})[name] = own
+    return {
+        ", ".join(group) * (len(sharing) > 1): next(iter(group.values())).replaced(
+            "design", run_lengths=tuple(length for own in group.values() for length in own.design.run_lengths)
+        )
+        for group in sharing.values()
+    }
 
 
-def _examine_lists(study: Path, settings: Settings, embedding_model: str | None, vectors_out: Path) -> Findings:
-    words, nonwords = read_lists(study, settings.stimuli)
-    if words.sound().empty:
-        raise InputError(f"{words.path} has no row with both a word and a category. Fill them in.")
-    found = Findings(words.sound(), nonwords.sound().text, list(list_problems(words, nonwords)))
-    _examine_words(found, study, settings, words, nonwords)
-    with found.part("font", fatal=True):
-        font = Font(settings.display)
-        found.degrees = found.words.text.map(font.width_degrees)
-        for listed in (words, nonwords):
-            found.problems += flaws.display_problems(listed, font, settings.display)
-    if embedding_model:
-        vectors = embed_words(found.words.text.tolist(), embedding_model, vectors_out)
-        _examine_coherence(found, words, vectors, embedding_model)
-    elif name := settings.stimuli.vectors or settings.model.embeddings or settings.model.features:
-        _examine_coherence(found, words, read_vectors(study / name), Path(name).name)
-    found.problems += flaws.category_problems(words, max(settings.design.run_lengths))
-    return found
-
-
-def _examine_words(found: Findings, study: Path, settings: Settings, words: Listed, nonwords: Listed) -> None:
-    lexicon = load_lexicon(study, settings.stimuli) if settings.stimuli.lexicon else None
+def _lexicon(found: Findings, study: Path, settings: Settings, own: TableSource | None) -> Lexicon | None:
+    """A user's lexicon that cannot be read is refused, but a language that has none is only a problem."""
+    lexicon = load_lexicon(study, settings.stimuli, own) if own is not None or settings.stimuli.lexicon else None
     with found.part("language"):
         lexicon = lexicon or load_lexicon(study, settings.stimuli)
-        found.lexicon = lexicon.name
-        found.problems += flaws.lexical_problems(words, nonwords, lexicon)
-    found.measures, unreadable = measure_words(words, lexicon)
-    found.controls = {name: anova(values, found.words.category) for name, values in found.measures.items()}
-    found.problems += [*unreadable, *flaws.control_problems(found.controls, words)]
+        found.lexicon, found.lexicon_reading = lexicon.name, lexicon.reading
+    if not lexicon:
+        found.not_examined["lexicon"] = "Spelling and neighbours were not examined, since there is no lexicon."
+    return lexicon
 
 
-def _examine_coherence(found: Findings, words: Listed, vectors: pd.DataFrame, source: str) -> None:
-    with found.part("vectors"):
-        found.coherence, problems = judge_coherence(words, vectors, source)
-        found.problems += problems
+def _vectors(
+    study: Path, settings: Settings, references: References, texts: list[str]
+) -> tuple[pd.DataFrame | None, str]:
+    """Return the vectors by which categories are judged, and their source's name."""
+    if model := references.embedding_model:
+        return embed_words(texts, model, study / "results" / "vectors.tsv"), model
+    source, name = references.vectors, settings.stimuli.vectors or settings.model.embeddings or settings.model.features
+    if source is None and name:
+        source = study / name
+    return (None, "") if source is None else (read_vectors(source, settings.stimuli), source_name(source).name)
 
 
 def _examine_plan(found: Findings, study: Path, settings: Settings, seed: int) -> None:
@@ -129,7 +126,19 @@ def _examine_plan(found: Findings, study: Path, settings: Settings, seed: int) -
         regressors = session_regressors(
             Trials(plan).with_planned_onsets(settings.timing.word),
             categories_of(plan),
-            load_learners(study, settings.model),
+            load_learners(study, settings.model, settings.stimuli),
             settings.model.tau,
         )
         found.correlations = regressors.corr()
+
+
+def _examine_responses(found: Findings, study: Path, lists: Iterable[tuple[Listed, Listed]]) -> None:
+    with found.part("sessions"):
+        found.responses = pilot_responses(study)
+    if found.responses and found.responses.mode == "pilot":
+        for words, nonwords in lists:
+            found.problems += response_problems(found.responses, words, nonwords)
+    else:
+        found.not_examined["responses"] = (
+            "How people respond to the items was not examined. `n400lab run --pilot` runs a short session for that."
+        )

@@ -55,6 +55,6 @@ def response_problems(responses: Responses, words: Listed, nonwords: Listed) -> 
         (nonwords, "nonword", "misses", "missed"),
     ]:
         rows = listed.sound().text.reset_index(name="text").set_axis(["row", "text"], axis=1)
-        for item in rows.merge(items[items.kind == kind]).itertuples() if responses.mode == "pilot" else ():
+        for item in rows.merge(items[items.kind == kind]).itertuples():
             complaint = f"was {mistake} in {item.errors} of {item.shown} pilot trials. Replace it."
             yield listed.problem(item.row, name, complaint)

@@ -8,7 +8,7 @@ from types import MappingProxyType
 
 import numpy as np
 
-from model.learners.learner import UNKNOWN, Words
+from model.learners.learner import Words, without_marks
 from model.semantics.networks.language import Sentence
 from model.semantics.networks.network import Network, PrefixTree
 from model.semantics.worlds.space import Space
@@ -56,7 +56,8 @@ class Comprehender:
 
     def unit(self, word: str) -> int:
         """Return a word's input unit."""
-        if (key := fold(word)) not in self._units:
+        key = fold(word) if fold(word) in self._units else fold(without_marks(word))
+        if key not in self._units:
             hint = did_you_mean(word, self.words) or " Use only the words of its grammar."
             raise InputError(f'the network does not know the word "{word}".{hint}')
         return self._units[key]
@@ -130,7 +131,7 @@ class NetworkLearner:
 
     def observe(self, words: Words) -> dict[str, Floats]:
         values = np.full((len(words), len(self.measures)), np.nan)
-        rows = zip(words.text, words.position.tolist(), (words.category != UNKNOWN).tolist(), strict=True)
+        rows = zip(words.text, words.position.tolist(), words.identified.tolist(), strict=True)
         for row, (word, position, identified) in enumerate(rows):
             if not 1 <= position <= len(self.path):
                 raise InputError(

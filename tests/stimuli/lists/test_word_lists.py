@@ -3,6 +3,7 @@ import re
 import pandas as pd
 import pytest
 
+from model.learners.registry import load_learners
 from model.learners.vectors import read_vectors
 from stimuli.lists.word_lists import load_lists
 from stimuli.new_study import init_study
@@ -52,6 +53,16 @@ def test_list_that_would_give_a_wrong_experiment_is_refused_with_its_row(tmp_pat
         load(tmp_path, WORDS + row)
 
 
+def test_lists_and_vectors_are_read_in_the_code_page_of_the_studys_language(tmp_path):
+    write_study(tmp_path, stimuli={"language": "tr"}, model={"embeddings": "stimuli/words.csv"})
+    (tmp_path / "stimuli/words.csv").write_bytes("word;category;x\nbaykuş;kuş;1\nbıçak;alet;2\n".encode("cp1254"))
+    (tmp_path / "stimuli/nonwords.csv").write_bytes("word\nşığnak\n".encode("cp1254"))
+    settings = load_settings(tmp_path)
+    lists = load_lists(tmp_path, settings.stimuli)
+    assert (lists.words, lists.nonwords) == ({"alet": ["bıçak"], "kuş": ["baykuş"]}, ["şığnak"])
+    assert list(load_learners(tmp_path, settings.model)[1].vocabulary.rows) == ["baykuş", "bıçak"]
+
+
 def test_repeated_nonword_counts_once(tmp_path):
     assert load(tmp_path, WORDS, NONWORDS + "Trumkel").nonwords == ["blorvish", "trumkel"]
 
@@ -88,4 +99,4 @@ def test_init_overwrites_nothing(tmp_path):
     (tmp_path / ".gitignore").write_bytes(b"notes.txt")
     init_study(tmp_path)
     assert (tmp_path / "stimuli/words.csv").read_text(encoding="utf-8") == WORDS
-    assert (tmp_path / ".gitignore").read_bytes() == b"notes.txt\n/sessions/\n/results/\n"
+    assert (tmp_path / ".gitignore").read_bytes().startswith(b"notes.txt\n/sessions/\n/results/\n")

@@ -1,3 +1,4 @@
+import base64
 import json
 import sys
 
@@ -8,16 +9,17 @@ from PIL import ImageFont
 from scipy.stats import f_oneway
 
 from stimuli.lists.controls import anova
-from stimuli.lists.fonts import Font, _font_file
+from stimuli.lists.fonts import Font
 from stimuli.new_study import init_study
 from stimuli.piloting import pilot_study
 from stimuli.planning import make_plan
+from stimuli.text.font_files import find_font
 from study.errors import InputError
 from study.log import append_records, plan_rows
 from study.sessions import create_session
 from study.settings import load_settings
 from study.settings.session import DisplaySettings
-from tests.stimuli.studies import ANIMALS, FRUIT, NONWORDS, WORDS, write_study
+from tests.stimuli.studies import ANIMALS, FRUIT, NONWORDS, SMALL, WORDS, write_study
 from tests.support import n400lab
 
 
@@ -34,7 +36,7 @@ def places(found):
 def test_shipped_lists_pass_their_own_audit(tmp_path, language):
     init_study(tmp_path, language=language)
     found = pilot_study(tmp_path).findings
-    assert found.problems == []
+    assert found.problems == [] and found.surface.auc <= 0.6
     assert found.degrees.min() >= 2.3 and min(test.p for test in found.controls.values()) > 0.3
     assert found.nonwords.str.len().mean() == pytest.approx(found.words.text.str.len().mean(), abs=0.05)
     assert found.audit.minutes == pytest.approx(3220 * 1.8 / 60, abs=0.3)
@@ -101,7 +103,9 @@ def test_effect_sizes_follow_from_f():
 
 def test_width_agrees_with_freetype():
     display = DisplaySettings(text_height_deg=2, distance_cm=57.29)
-    pixels = ImageFont.truetype(_font_file("Noto Sans"), 1000, layout_engine=ImageFont.Layout.BASIC).getlength("Mühle")
+    pixels = ImageFont.truetype(find_font("Noto Sans").path, 1000, layout_engine=ImageFont.Layout.BASIC).getlength(
+        "Mühle"
+    )
     assert Font(display).width_cm("Mühle") == pytest.approx(2 * pixels / 1000, rel=0.005)
 
 
@@ -148,3 +152,59 @@ def test_report_shows_its_figures_and_users_markup_stays_text(tmp_path, page):
     assert '"<script>alert(1)</script>" is unknown' in page.inner_text("#problems")
     assert page.locator("script, i").count() == 0
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
+    assert "`" not in page.inner_text("body") and "categories were not examined" in page.inner_text("#verdict")
+
+
+def test_verdict_says_what_was_not_examined_and_its_advice_can_be_followed(tmp_path):
+    study = write_study(tmp_path)
+    verdict = next(line for line in n400lab("pilot", study).stdout.splitlines() if line.startswith("Problems:"))
+    assert all(text in verdict for text in ["categories were not examined", "--embed", "--vectors"])
+    vectors = pd.DataFrame({"Token": ANIMALS + FRUIT, "x": [1] * 4 + [0] * 6, "y": [0] * 4 + [1] * 6})
+    with pytest.raises(InputError, match="vectors_word"):
+        pilot_study(study, vectors=vectors)
+    found = result(study, vectors=vectors, columns={"vectors_word": "Token"})
+    assert places(found) == {("nearer_other_category", "words.csv", 6)} and "categories" not in found["not_examined"]
+
+
+def test_words_that_cause_a_difference_are_named_and_every_flagged_variable_is_drawn(tmp_path, page):
+    table = pd.DataFrame({"word": ANIMALS + FRUIT, "category": ["animal"] * 5 + ["fruit"] * 5})
+    table = table.assign(**{f"same {n}": [1, 2, 3, 4, 5] * 2 for n in range(20)}, age=[1, 2, 3, 4, 5, 4, 6, 7, 8, 9])
+    study = write_study(tmp_path, table.to_csv(index=False))
+    pilot = pilot_study(study)
+    named = json.loads((study / "results/pilot.json").read_bytes())["controls"]["age"]["replace"]
+    mended = table.age.mask(table.word.isin(named), table.age.mean())
+    assert f_oneway(table.age[:5], table.age[5:]).pvalue < 0.05 < f_oneway(mended[:5], mended[5:]).pvalue
+    assert 0 < len(named) <= 4 and all(f'"{word}" (row' in str(pilot) for word in named)
+    page.goto(pilot.report.as_uri())
+    assert page.locator("#words td.bad").count() == len(named)
+    assert b">age<" in base64.b64decode(page.get_attribute("figure img", "src").split(",")[1])
+    assert "not drawn: same 11" in page.locator("figcaption").first.inner_text()
+
+
+def test_nonwords_that_stand_out_are_a_problem(tmp_path):
+    init_study(tmp_path, language="de")
+    path = tmp_path / "stimuli/nonwords.csv"
+    path.write_text(path.read_text(encoding="utf-8").replace("a", "ä"), encoding="utf-8")
+    (problem,) = (one for one in pilot_study(tmp_path).findings.problems if one.kind == "nonword_surface")
+    assert "diacritics" in problem.message
+
+
+def test_each_conditions_list_is_examined_and_the_lists_are_compared(tmp_path):
+    conditions = {"familiar": {}, "long": {"stimuli": {"words": "long.csv"}}}
+    study = write_study(tmp_path, conditions=conditions, design=SMALL | {"repetitions": 14})
+    long = [
+        "elephant",
+        "crocodile",
+        "kangaroo",
+        "squirrel",
+        "butterfly",
+        "pineapple",
+        "strawberry",
+        "blueberry",
+        "watermelon",
+        "tangerinq",
+    ]
+    pd.DataFrame({"word": long, "category": ["animal"] * 5 + ["fruit"] * 5}).to_csv(study / "long.csv", index=False)
+    found = result(study)
+    assert places(found) >= {("unknown_word", "long.csv", 11), ("lists_differ", None, None)}
+    assert [word["text"] for word in found["other_lists"]["long"]["words"]] == long
