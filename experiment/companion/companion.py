@@ -15,6 +15,7 @@ from pylsl import StreamInlet, local_clock
 
 from experiment.companion.live_eeg import LiveEeg, Word, contrast_of
 from experiment.companion.live_surprise import LiveSurprise
+from experiment.companion.live_table import LiveTable
 from experiment.companion.operator_page import PageServer
 from experiment.presentation.event_log import HISTORY_STREAM
 from experiment.presentation.progress import Progress
@@ -79,7 +80,7 @@ class Companion:
             self._resources.callback(self._eeg.close)
         plan, records = self._history(announcement, stop)
         progress, surprise = self._catch_up(plan, records)
-        trials = Trials.from_rows(plan, PLAN_TYPES)
+        trials, table = Trials.from_rows(plan, PLAN_TYPES), LiveTable(self._folder / SURPRISE_NAME, surprise.columns)
         roles, seq = contrast_of(trials), len(records) - 1
         if self._eeg:
             self._eeg.take_plan(trials.frame)
@@ -93,7 +94,7 @@ class Companion:
                     if self._eeg:
                         self._eeg.expect(Word(record["trial"], stamp, roles[record["trial"] - 1]))
                     _rest(markers)
-                    self._append(row)
+                    table.add("" if math.isnan(value) else repr(value) for value in row)
                     surprise.look_ahead()
                 progress.add(record)
                 seq, self.completed = record["seq"], progress.screen == "completed"
@@ -124,10 +125,6 @@ class Companion:
         self._live, self.completed = (progress, surprise), progress.screen == "completed"
         self._searching_until = min(self._searching_until, local_clock() + SEARCH_SECONDS)
         return self._live
-
-    def _append(self, row: list[float]) -> None:
-        with (self._folder / SURPRISE_NAME).open("a", encoding="utf-8", newline="\n") as file:
-            file.write("\t".join("" if math.isnan(value) else repr(value) for value in row) + "\n")
 
     def _view(self) -> dict[str, Any]:
         """Return what the page shows. The page's thread calls this."""

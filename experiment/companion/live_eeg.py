@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from pylsl import local_clock
 
+from experiment.companion.live_table import LiveTable
 from experiment.companion.online_n400 import Epoch, OnlineN400, course_times, surprise_slope
 from experiment.streams import lsl
 from experiment.streams.announcement import Amplifier
@@ -55,11 +56,13 @@ class LiveEeg:
         self.connected = threading.Event()
         self.problem: str | None = None
         """Why the EEG cannot be used just now, with the mend."""
-        self.amplifier, self._settings, self._folder = amplifier, settings, folder
+        self.amplifier, self._settings = amplifier, settings
         self._waiting: deque[Word] = deque(maxlen=1000)
-        self._results = _read_amplitudes(folder / AMPLITUDES_NAME)
         self._times, self._sums = course_times(settings), dict[str, tuple[Floats, int]]()
-        for role, course in _read_courses(folder / COURSES_NAME, len(self._times)):
+        self._amplitudes = LiveTable(folder / AMPLITUDES_NAME, ["trial", "amplitude", "rejected"])
+        self._courses = LiveTable(folder / COURSES_NAME, ["trial", "role", *_cells(self._times)])
+        self._results = _read_amplitudes(self._amplitudes.stored())
+        for role, course in _read_courses(self._courses.stored(), len(self._times)):
             self._add_course(role, course)
         self._health: dict[str, Any] = {}
         self._terms: Floats | None = None
@@ -110,7 +113,7 @@ class LiveEeg:
                     self._follow(EegInlet(find_amplifier(self.amplifier), self._settings))
                 if self.connected.is_set() or local_clock() > began + GONE_SECONDS:
                     self.problem, self._health = "The EEG stream is not there.", {}
-        except (InputError, OSError) as error:
+        except InputError as error:
             self.problem, self._health = str(error), {}
         finally:
             self.connected.set()
@@ -149,11 +152,9 @@ class LiveEeg:
 
     def _keep(self, word: Word, epoch: Epoch) -> None:
         self._results[word.trial] = (epoch.amplitude, epoch.rejected)
-        row = f"{word.trial}\t{epoch.amplitude:.4f}\t{epoch.rejected:d}"
-        _append(self._folder / AMPLITUDES_NAME, "trial\tamplitude\trejected", row)
+        self._amplitudes.add([str(word.trial), f"{epoch.amplitude:.4f}", f"{epoch.rejected:d}"])
         if word.role and not epoch.rejected:
-            times, course = ("\t".join(f"{v:.4f}" for v in values) for values in (self._times, epoch.course))
-            _append(self._folder / COURSES_NAME, f"trial\trole\t{times}", f"{word.trial}\t{word.role}\t{course}")
+            self._courses.add([str(word.trial), word.role, *_cells(epoch.course)])
             self._add_course(word.role, epoch.course)
 
     def _add_course(self, role: str, course: Floats) -> None:
@@ -167,19 +168,18 @@ class LiveEeg:
         return {"times": self._times.round(4).tolist(), "means": means, "counts": counts} if sums else None
 
 
-def _append(path: Path, header: str, row: str) -> None:
-    with path.open("a", encoding="utf-8", newline="\n") as file:
-        file.write(f"{row}\n" if file.tell() else f"{header}\n{row}\n")
+def _cells(values: Floats) -> list[str]:
+    return [f"{value:.4f}" for value in values]
 
 
-def _read_courses(path: Path, length: int) -> list[tuple[str, Floats]]:
+def _read_courses(table: bytes, length: int) -> list[tuple[str, Floats]]:
     """Return the role and the time course of each whole row that an earlier companion left."""
     row = rb"^\d+\t([^\t\n]+)((?:\t-?\d+\.\d{4}){%d})$" % length
-    rows = re.findall(row, path.read_bytes() if path.exists() else b"", re.MULTILINE)
+    rows = re.findall(row, table, re.MULTILINE)
     return [(role.decode(errors="replace"), np.array(values.split(), float)) for role, values in rows]
 
 
-def _read_amplitudes(path: Path) -> dict[int, tuple[float, bool]]:
+def _read_amplitudes(table: bytes) -> dict[int, tuple[float, bool]]:
     """Return the whole rows that an earlier companion left."""
-    rows = re.findall(rb"^(\d+)\t(-?\d+\.\d+)\t([01])$", path.read_bytes() if path.exists() else b"", re.MULTILINE)
+    rows = re.findall(rb"^(\d+)\t(-?\d+\.\d+)\t([01])$", table, re.MULTILINE)
     return {int(trial): (float(amplitude), rejected == b"1") for trial, amplitude, rejected in rows}
