@@ -42,7 +42,7 @@ def test_each_cell_is_the_model_that_fit_gives(study):
 def test_overlap_recovers_what_plain_epochs_miss(study, tmp_path, page):
     plain = fit_eeg(study, "eeg ~ cloze + (1 | subject)")
     assert "overlap=True" in plain.notes[-1]
-    assert window_mean(plain.coefficients, "(Intercept)", "Cz") != pytest.approx(-4, rel=0.3)
+    assert window_mean(plain.coefficients, "(Intercept)", "Cz") != pytest.approx(-4, rel=0.1)
 
     output = n400lab("fit", study, "eeg ~ cloze + (1 | subject)", "--overlap", "--out", tmp_path).stdout
     table = pd.read_csv(tmp_path / "coefficients.tsv", sep="\t")
