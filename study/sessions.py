@@ -6,6 +6,7 @@ An imported session that was replaced or detached is kept in `sessions/detached`
 """
 
 import json
+import os
 import platform
 import re
 import shutil
@@ -36,6 +37,7 @@ DETACHED = "detached"
 SIMULATED_LABEL = "n400lab-simulated"  # in the header of every simulated recording
 Mode = Literal["real", "pilot", "simulated"]
 MODES: tuple[Mode, ...] = get_args(Mode)
+_settings_by_text: dict[bytes, Settings] = {}  # YAML is slow to read, and a study's sessions mostly share one text
 
 
 class SessionInfo(BaseModel, frozen=True):
@@ -72,7 +74,13 @@ class Session:
 
     def settings(self) -> Settings:
         """Return the settings that the session was made with."""
-        return load_settings(self.folder)
+        try:
+            text = (self.folder / CONFIG_NAME).read_bytes()
+        except OSError:
+            return load_settings(self.folder)  # which says what is wrong
+        if text not in _settings_by_text:
+            _settings_by_text[text] = load_settings(self.folder)
+        return _settings_by_text[text]
 
     def plan(self) -> pd.DataFrame:
         return read_plan(self.folder / "plan.tsv")
@@ -84,9 +92,9 @@ class Session:
         """Return what was shown, from the log."""
         return events_from(self.records())
 
-    def write_events(self) -> None:
-        """Bring events.tsv up to date with the log."""
-        write_table(self.folder / "events.tsv", self.events(), missing="n/a")
+    def write_events(self, events: pd.DataFrame | None = None) -> None:
+        """Bring events.tsv up to date with the log, whose `events` the caller may have at hand."""
+        write_table(self.folder / "events.tsv", self.events() if events is None else events, missing="n/a")
 
     def code(self, row: Record) -> int:
         """Return the trigger code of a row of the plan."""
@@ -242,9 +250,9 @@ def _sessions_like(study: Path, subject: str, mode: Mode) -> Iterator[Session]:
     """Yield the sessions of one mode whose subject's ID is typed like this one, or nearly so."""
     wanted = plain_id(subject_label(subject))
     for parent in (study / "sessions", study / "sessions" / mode):
-        for place in parent.glob("sub-*"):
-            if plain_id(place.name) == wanted:
-                sessions = map(open_session, filter(_has_content, sorted(place.glob("ses-*/"))))
+        for name in os.listdir(parent) if parent.is_dir() else ():  # noqa: PTH208 (paths are slow to make)
+            if name.startswith("sub-") and plain_id(name) == wanted:
+                sessions = map(open_session, filter(_has_content, sorted((parent / name).glob("ses-*/"))))
                 yield from (session for session in sessions if session.info.mode == mode)
 
 

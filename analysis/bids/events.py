@@ -11,9 +11,10 @@ from analysis.readers.recording import NOWHERE
 from study.arrays import Indices
 from study.formats.tables import read_table
 from study.plans import PLAN_COLUMNS
-from study.trials import Trials, own_columns_of, written_by_us
+from study.trials import PAPER_MEASURES, Trials, own_columns_of, written_by_us
 
 COLUMNS = ["onset", "duration", "trial_type", "sample", *PLAN_COLUMNS, "response_time", "code", "interrupted"]
+NUMBERS = {*COLUMNS, *PAPER_MEASURES} - {"trial_type", "kind", "text", "category"}
 DESCRIPTIONS = {
     "trial_type": "The word's category, or nonword.",
     "sample": "The onset as a sample from 0, with the display's lag; n/a if the trial was shown but not recorded.",
@@ -44,7 +45,7 @@ def events_table(events: pd.DataFrame, onsets: Indices, rate: float) -> pd.DataF
 
 def read_exported(paths: Sequence[Path], added: Iterable[str]) -> pd.DataFrame | None:
     """Return the events in one session's tables, without the `added` columns; None if they are no longer as written."""
-    tables = [read_table(path) for path in paths]
+    tables = [read_table(path, as_text=lambda name: name not in NUMBERS) for path in paths]
     if not all(name in table for table in tables for name in COLUMNS):
         return None
     parts = []

@@ -4,7 +4,8 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from analysis.bids.sidecars import DESCRIPTION, SIDECAR_KEY, Origin, bids_label
 from analysis.importing.attachments import has_eeg, read_attachments, sources_of
 from analysis.preprocessing.cache import bad_channels_of
 from analysis.readers.recording import NOWHERE
+from analysis.workers import ahead, jobs_for
 from model.learners.categorical import CategoricalLearner
 from model.learners.learner import Learner
 from model.learners.registry import load_learners
@@ -55,7 +57,6 @@ class _Dataset:
     study: Path
     settings: Settings
     learners: list[Learner]
-    written: list[Session] = field(default_factory=list)
 
 
 def export_bids(
@@ -73,24 +74,23 @@ def export_bids(
     people, notes = read_participants(study, language=settings.stimuli.language), list[str]()
     people.of(session.info.subject for session in sessions)  # a fault in the table shows before the long work
     with _draft_beside(folder) as root:
-        dataset = _Dataset(root, study, settings, load_learners(study, settings.model))
-        written = dataset.written
-        for session in progress(sessions, "Exporting"):
-            try:
-                with mne.use_log_level("error"):
-                    notes += _write_session(dataset, session)
-            except InputError as error:
-                if not skip_broken:
-                    raise InputError(
-                        f"{error} To export the other sessions, add {option('skip_broken', True)}."
-                    ) from None
-                notes.append(f"{session.name} is left out because it is broken. {error}")
+        dataset, written = _Dataset(root, study, settings, load_learners(study, settings.model)), list[Session]()
+        # A lab's own learner may not survive the way to a worker, and a language model is too large to copy.
+        jobs = 1 if settings.model.learners or settings.model.language_model else jobs_for(len(sessions))
+        with ahead([partial(_try_session, dataset, session) for session in sessions], jobs) as outcomes:
+            for session, outcome in zip(progress(sessions, "Exporting"), outcomes, strict=True):
+                if not isinstance(outcome, InputError):
+                    written += [session] * _folder_of(root, session).exists()
+                    notes += outcome
+                elif skip_broken:
+                    notes.append(f"{session.name} is left out because it is broken. {outcome}")
+                else:
+                    raise InputError(f"{outcome} To export the other sessions, add {option('skip_broken', True)}.")
         if not written:
             why = f" {notes[0]}" if notes else ""
             raise InputError(
                 f"No session of {study} has a recording to export.{why} Attach some with `n400lab import`."
             )
-        shutil.rmtree(root / ".session", ignore_errors=True)
         notes += export_participants(root, people, [session.info.subject for session in written])
         _describe_dataset(root, study, written[0].info.mode, settings)
         folder.mkdir(exist_ok=True)
@@ -118,7 +118,26 @@ def _require_distinct_labels(sessions: list[Session]) -> None:
             raise InputError(f'BIDS allows only letters and digits, so "{twin}" and "{subject}" would be one subject.')
 
 
-def _write_session(dataset: _Dataset, session: Session) -> list[str]:
+def _folder_of(root: Path, session: Session) -> Path:
+    return root / f"sub-{bids_label(session.info.subject)}" / f"ses-{session.info.session}"
+
+
+def _try_session(dataset: _Dataset, session: Session) -> list[str] | InputError:
+    """Write a session whole or not at all, and return its notes or its error."""
+    draft = dataset.root / f".{session.name}"
+    try:
+        with mne.use_log_level("error"):
+            notes = _write_session(dataset, session, draft)
+    except InputError as error:
+        shutil.rmtree(draft, ignore_errors=True)
+        return error
+    if draft.exists():
+        (folder := _folder_of(dataset.root, session)).mkdir(parents=True)
+        draft.rename(folder / "eeg")
+    return notes
+
+
+def _write_session(dataset: _Dataset, session: Session, draft: Path) -> list[str]:
     """Write a run for each recording that holds trials, and return any notes."""
     settings, info = dataset.settings, session.info
     if any(entry.clock == "epochs" for entry in read_attachments(session)):
@@ -137,17 +156,14 @@ def _write_session(dataset: _Dataset, session: Session) -> list[str]:
     measures = dict.fromkeys(added, f"The learner's measure, unscaled, at tau = {settings.model.tau:g}.")
     if "file" in events:
         files, told = export_media(dataset.root, dataset.study, session, events)
-        added, notes = (
-            added.assign(**{STIM_FILE: files} if files.notna().any() and STIM_FILE not in events else {}),
-            notes + told,
-        )
+        notes += told
+        if files.notna().any() and STIM_FILE not in events:
+            added[STIM_FILE] = files
     own = dict.fromkeys(Trials(events).own_columns, "A column of the study's own word list, plan or log.")
     described = {name: {"Description": text} for name, text in (DESCRIPTIONS | measures | own).items()}
     # A trial that was not recorded goes with the one before it, since the learner saw it all the same.
     holder = pd.Series(np.select([one.onsets != NOWHERE for one in runs], range(len(runs)), np.nan)).ffill().bfill()
     subject, number = f"sub-{bids_label(info.subject)}", f"ses-{info.session}"
-    draft = dataset.root / ".session"
-    shutil.rmtree(draft, ignore_errors=True)
     for place, run in enumerate(runs):
         stem, recording = draft / f"{subject}_{number}_task-{TASK}_run-{place + 1}", run.recording
         origin = Origin(
@@ -165,9 +181,6 @@ def _write_session(dataset: _Dataset, session: Session) -> list[str]:
         write_samples(stem, recording, table, simulated=info.mode == "simulated")
         bad = bad_channels_of(session, settings)
         write_sidecars(stem, recording, settings.preprocessing, bad, {SIDECAR_KEY: origin.model_dump()})
-    (dataset.root / subject / number).mkdir(parents=True)
-    draft.rename(dataset.root / subject / number / "eeg")
-    dataset.written.append(session)
     return notes
 
 

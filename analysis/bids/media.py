@@ -4,6 +4,7 @@ import filecmp
 import hashlib
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pandas as pd
@@ -37,7 +38,8 @@ def export_media(root: Path, study: Path, session: Session, events: pd.DataFrame
         copied[name] = _stim_file(name)
         if not (target := root / STIMULI / copied[name]).exists():
             target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(found.path, target)
+            with suppress(FileExistsError), target.open("xb") as file:  # another worker may have come first
+                file.write(found.path.read_bytes())
     told = f"{session.name}: these files are missing or have changed since, and are left out: {first_few(lacking, 4)}."
     return files.map(copied).astype("str"), [told] * bool(lacking)
 

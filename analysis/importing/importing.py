@@ -1,13 +1,15 @@
 """`import`: attach recordings to a session, or make a session from someone else's."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import mne
 
 from analysis.alignment.alignment import Alignment, MismatchError
-from analysis.alignment.trigger_sources import categories_of, counted, with_sources
+from analysis.alignment.trigger_sources import with_sources
 from analysis.bids.media import import_media
 from analysis.bids.people import import_participants, read_dataset_participants
 from analysis.bids.sidecars import (
@@ -27,17 +29,18 @@ from analysis.importing.attachments import (
     read_attachments,
     write_attachments,
 )
-from analysis.importing.new_session import epochs_draft, make_draft
+from analysis.importing.new_session import Draft, epochs_draft, make_draft
+from analysis.importing.outcome import Findings, Imported, findings_of
 from analysis.importing.owners import Owners
 from analysis.importing.storing import Request, store_session, stored_entry, to_replace
-from analysis.preprocessing.channels import assign_roles
 from analysis.readers.opening import open_recording
 from analysis.readers.recording import Recording
 from analysis.sources.epochs.eeg import end_to_end
 from analysis.sources.epochs.files import holds_epochs, open_epochs
 from analysis.sources.epochs.stored import EPOCH
 from analysis.sources.epochs.trials import read_epoch_trials
-from study.errors import InputError, first_few, option, spelled
+from analysis.workers import ahead, jobs_for
+from study.errors import InputError, option, spelled
 from study.formats.tables import TableSource
 from study.participants import PARTICIPANTS_NAME
 from study.reporting import progress
@@ -52,32 +55,18 @@ from study.sessions import (
     plain_id,
     require_one_spelling,
 )
-from study.settings import Settings, load_settings
+from study.settings import load_settings
 from study.setups import setup_of, setup_values, store_setup
-from study.trials import PRACTICE_BLOCK
 
 
-@dataclass(frozen=True, repr=False)
-class Imported:
-    """One session after an import: how many of its `trials` the named recordings hold, in all and in each.
+@dataclass(frozen=True)
+class _Prepared:
+    """A new session, read and aligned, which only needs to be stored."""
 
-    `taken` says which columns and triggers were used.
-    """
-
-    session: Session
-    trials: int
-    matched: int
-    files: dict[Path, int]
-    notes: list[str]
-    taken: list[str] = field(default_factory=list)
-
-    def __repr__(self) -> str:
-        info = self.session.info
-        files = [f"{path.name}: {count}" for path, count in self.files.items()] if len(self.files) > 1 else []
-        lines = [*files, f"Categories: {first_few(info.categories) or 'none'}", *self.taken, *self.notes]
-        return "\n  ".join(
-            [f"{self.session.name} ({info.mode}): matched {self.matched} of {self.trials} trials.", *lines]
-        )
+    draft: Draft
+    sources: list[Source]
+    mode: Mode
+    findings: Findings
 
 
 def import_recordings(
@@ -128,9 +117,11 @@ def _import_all(request: Request, found: list[BidsSession]) -> list[Imported]:
     """Import sessions, with their people's rows if the recordings are part of a BIDS dataset."""
     language, table = request.settings.stimuli.language, sidecar(found[0].paths[0], PARTICIPANTS_NAME)
     listed, done = read_dataset_participants(table, language) if table else {}, list[Imported]()
+    lone, jobs = replace(request, owners=Owners(request.study)), jobs_for(len(found))
     try:
-        for one in progress(found, "Importing") if len(found) > 1 else found:
-            done.append(_import(request, one.subject, one.number, one.paths))
+        with ahead([partial(_prepare_ahead, lone, one.paths) for one in found if jobs > 1], jobs) as prepared:
+            for one in progress(found, "Importing") if len(found) > 1 else found:
+                done.append(_import(request, one.subject, one.number, one.paths, next(prepared, None)))
     except InputError as error:
         if not done:
             raise
@@ -147,7 +138,7 @@ def _import_all(request: Request, found: list[BidsSession]) -> list[Imported]:
     return done
 
 
-def _import(request: Request, subject: str, number: int, paths: list[Path]) -> Imported:
+def _import(request: Request, subject: str, number: int, paths: list[Path], prepared: _Prepared | None) -> Imported:
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("A recording is named twice. Name each once, in the order of recording.")
     if epoched := next(filter(holds_epochs, paths), None):
@@ -158,6 +149,8 @@ def _import(request: Request, subject: str, number: int, paths: list[Path]) -> I
             )
         return _import_epochs(request, subject, number, epoched)
     sessions = {mode: find_session(request.study, subject, number, mode) for mode in MODES}
+    if prepared and not any(sessions.values()):
+        return _create(request, subject, number, prepared)
     try:
         recordings = [open_recording(path, request.settings.recording) for path in paths]
     except InputError:
@@ -169,7 +162,7 @@ def _import(request: Request, subject: str, number: int, paths: list[Path]) -> I
     if not any(recording.length for recording in recordings):
         told = "".join(f" {note}" for note in recordings[0].notes)
         raise InputError(f"{paths[0]} holds no samples of EEG.{told} Check that it is the right file.")
-    stated = next(filter(None, map(_stated_mode, recordings)), None)
+    stated = _stated_mode(recordings)
     modes = [_agreed(request.mode, stated, paths[0])] if request.mode or stated else MODES
     for mode in modes:
         if (existing := sessions[mode]) and _is_attaching(request, existing):
@@ -180,7 +173,7 @@ def _import(request: Request, subject: str, number: int, paths: list[Path]) -> I
                 if mode == modes[0] or not (request.settings.recording.categories or sidecar(paths[0], "events.tsv")):
                     raise
     require_one_spelling(request.study, subject, modes[0])
-    return _create(request, subject, number, recordings, stated)
+    return _create(request, subject, number, _prepare(request, recordings))
 
 
 def _import_epochs(request: Request, subject: str, number: int, path: Path) -> Imported:
@@ -223,14 +216,16 @@ def _is_attaching(request: Request, session: Session) -> bool:
     return not request.choices.replace or all(entry.clock == "log" for entry in read_attachments(session))
 
 
-def _stated_mode(recording: Recording) -> Mode | None:
+def _stated_mode(recordings: list[Recording]) -> Mode | None:
     """Return the mode that a file, its sidecar or the session in whose folder it lies gives it."""
-    if recording.simulated:
-        return "simulated"
-    if origin := origin_of(recording.path):
-        return origin.mode
-    folder = recording.path.parent
-    return open_session(folder).info.mode if (folder / INFO_NAME).is_file() else None
+    for recording in recordings:
+        if recording.simulated:
+            return "simulated"
+        if origin := origin_of(recording.path):
+            return origin.mode
+        if (recording.path.parent / INFO_NAME).is_file():
+            return open_session(recording.path.parent).info.mode
+    return None
 
 
 def _agreed(asked: Mode | None, stated: Mode | None, path: Path) -> Mode:
@@ -239,12 +234,10 @@ def _agreed(asked: Mode | None, stated: Mode | None, path: Path) -> Mode:
     return asked or stated or "real"
 
 
-def _create(request: Request, subject: str, number: int, recordings: list[Recording], stated: Mode | None) -> Imported:
-    settings, choices = request.settings, request.choices
+def _prepare(request: Request, recordings: list[Recording]) -> _Prepared:
+    settings, choices, path = request.settings, request.choices, recordings[0].path
     chosen = [with_sources(recording, choices.triggers) for recording in recordings]
     draft = make_draft(chosen, request.log, settings, request.columns)
-    mode = _agreed(request.mode, stated or draft.mode, recordings[0].path)
-    earlier = to_replace(request, subject, number, mode)
     found = []
     for place, recording in enumerate(recordings):
         entry = Attachment(path="", clock=draft.clock, triggers=choices.triggers)
@@ -252,10 +245,24 @@ def _create(request: Request, subject: str, number: int, recordings: list[Record
         one = Found(Source(recording.path, entry, place), recording, Alignment.none(0), settings.recording)
         found.append(aligned(draft.records, one, "", settings.recording.categories, paused=choices.paused))
     require_one_session(found)
-    session, notes = store_session(request, (subject, number, mode), draft, [one.source for one in found], earlier)
-    if "file" in draft.plan and (root := dataset_root(recordings[0].path)):
+    mode = _agreed(request.mode, _stated_mode(recordings) or draft.mode, path)
+    return _Prepared(draft, [one.source for one in found], mode, findings_of(found, settings, draft))
+
+
+def _prepare_ahead(request: Request, paths: list[Path]) -> _Prepared | None:
+    """Do a worker's share. Whatever goes wrong here is met again, and reported, when the session's turn comes."""
+    with suppress(InputError), mne.use_log_level("error"):
+        if not any(map(holds_epochs, paths)):
+            return _prepare(request, [open_recording(path, request.settings.recording) for path in paths])
+    return None
+
+
+def _create(request: Request, subject: str, number: int, prepared: _Prepared) -> Imported:
+    earlier, draft = to_replace(request, subject, number, prepared.mode), prepared.draft
+    session, notes = store_session(request, (subject, number, prepared.mode), draft, prepared.sources, earlier)
+    if "file" in draft.plan and (root := dataset_root(prepared.sources[0].path)):
         notes += import_media(root, request.study, draft.plan)
-    return _outcome(request, session, found, notes, draft.taken)
+    return prepared.findings.of(session, notes)
 
 
 def _attach(request: Request, session: Session, files: Mapping[Path, Recording | None]) -> Imported:
@@ -273,41 +280,4 @@ def _attach(request: Request, session: Session, files: Mapping[Path, Recording |
     write_attachments(session, list(entries.values()))
     request.owners.update(session)
     undo = f"To undo that, import it again with {option('replace', True)}."
-    return _outcome(request, session, found, [spelled(f"{old.path} is replaced. {undo}") for old in displaced])
-
-
-def _outcome(
-    request: Request, session: Session, found: list[Found], notes: list[str], taken: Sequence[str] = ()
-) -> Imported:
-    try:
-        for first in [one.recording for one in found if one.recording.length][:1]:
-            assign_roles(first, request.settings.preprocessing, first.online_reference)
-    except InputError as error:
-        notes.append(f"Before you analyse: {error}")
-    events = session.events() if "imported_from" in session.info.details else None
-    if events is not None and (practice := (events.block == PRACTICE_BLOCK).sum()):
-        notes.append(f"{practice:,} trials are in block {PRACTICE_BLOCK}, so they count as practice.")
-    if events is not None and not session.info.categories:
-        notes.append(spelled(f"The trials have no categories. Name a column for `analyze` with {option('measure')}."))
-    elif events is not None and (unknown := ((events.kind == "word") & (events.category == "")).sum()):
-        notes.append(f"{unknown:,} trials have no category, so they count as unknown words.")
-    if glitches := sum(one.alignment.glitches for one in found):
-        notes.append(f"{glitches:,} glitches on the trigger lines were passed over.")
-    if marks := sum(len(one.recording.marks) + len(one.source.entry.marks) for one in found):
-        notes.append(f"{marks:,} stretches are marked as bad. The trials that touch them will be rejected.")
-    notes += [f"{one.source.path.name}: {note}" for one in found for note in one.recording.notes]
-    files = {one.source.path: len(one.held) for one in found}
-    matched = len({row for one in found for row in one.held})
-    sources = [_source_taken(one, request.settings) for one in found if one.held]
-    return Imported(session, len(found[0].alignment.times), matched, files, notes, [*taken, *sources])
-
-
-def _source_taken(one: Found, settings: Settings) -> str:
-    """Say what placed a recording's trials and, where no log can vouch for them, which triggers were passed over."""
-    told = f"{one.source.path.name}: trials placed by {one.alignment.source}."
-    sources = with_sources(one.recording, one.source.entry.triggers).triggers
-    for source in sources if one.source.entry.clock == "triggers" else ():
-        others = source.labels[categories_of(source.labels, settings.recording.categories) == ""]
-        if source.source == one.alignment.source and len(others):
-            told += f" Not in recording.categories, and passed over: {counted(others)}."
-    return told
+    return findings_of(found, request.settings).of(session, [f"{old.path} is replaced. {undo}" for old in displaced])

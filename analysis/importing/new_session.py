@@ -15,7 +15,7 @@ from analysis.alignment.trigger_sources import NONWORD_NAMES
 from analysis.bids.events import read_exported
 from analysis.bids.sidecars import origin_of, sidecar
 from analysis.importing.attachments import Clock
-from analysis.importing.foreign_logs import Reading, log_readings
+from analysis.importing.logs.tables import Reading, log_readings
 from analysis.importing.sequences import RECORDING, as_sequence, from_markers, from_triggers, plan_of, records_of
 from analysis.readers.recording import Recording
 from study.errors import InputError, option
@@ -37,6 +37,7 @@ class Draft:
     """All that a new session is made of. `mode` is None where nothing says that the data are not real."""
 
     records: list[Record]
+    events: pd.DataFrame
     plan: pd.DataFrame
     clock: Clock
     settings: Settings
@@ -73,7 +74,8 @@ def _draft(recordings: list[Recording], log: Log | None, settings: Settings, col
 
 def draft_of(sequence: pd.DataFrame, clock: Clock, settings: Settings, source: str) -> Draft:
     details = {"imported_from": source, "has_responses": bool(sequence.response_time.notna().any())}
-    return Draft(list(records_of(sequence)), plan_of(sequence), clock, settings, details)
+    records = list(records_of(sequence))
+    return Draft(records, events_from(records), plan_of(sequence), clock, settings, details)
 
 
 def epochs_draft(shown: pd.DataFrame, settings: Settings, path: Path) -> Draft:
@@ -96,7 +98,7 @@ def _from_log(log: Path, recordings: list[Recording], settings: Settings, column
         records = read_log(log)
         if (events := events_from(records)).empty:
             raise InputError(f"{log} holds no trial. Check that it is the right session's log.")
-        draft = Draft(records, plan_of(as_sequence(events)), "log", settings, {"imported_from": log.name})
+        draft = Draft(records, events, plan_of(as_sequence(events)), "log", settings, {"imported_from": log.name})
     else:
         draft = _from_table(log, recordings, settings, columns)
     if not (log.parent / INFO_NAME).is_file():

@@ -71,7 +71,7 @@ def store_session(
         )
         write_attachments(session, [stored_entry(session, source, request.copy) for source in sources])
         append_records(session.log_path, draft.records)
-        session.write_events()
+        session.write_events(draft.events)
     except BaseException:
         if session:
             shutil.rmtree(session.folder)  # it holds nothing but what this import has put there

@@ -1,14 +1,12 @@
 """Preprocessing the sessions that need it: in turn, side by side, or on a Dask cluster."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
-from operator import itemgetter
-from pkgutil import resolve_name
 
 from analysis.importing.attachments import sources_of, watched_files
 from analysis.preprocessing.cache import Cached, Summary
+from analysis.workers import Task
 from study.errors import InputError, option
 from study.reporting import progress
 from study.settings import Settings
@@ -30,7 +28,7 @@ def preprocess_all(
 
     jobs = min(jobs or _affordable_jobs(work), len(work))
     threads = 1 if scheduler else threads_for(jobs)
-    calls = (joblib.delayed(_Task(partial(_preprocess, cached, settings, threads)))() for cached in work)
+    calls = (joblib.delayed(Task(partial(_preprocess, cached, settings, threads)))() for cached in work)
     if scheduler:
         with _cluster(scheduler), joblib.parallel_config(backend="dask"):
             return list(joblib.Parallel(-1, batch_size=1)(progress(calls, "Preprocessing", len(work))))
@@ -70,26 +68,6 @@ def _preprocess(cached: Cached, settings: Settings, threads: int) -> Summary | I
         return error
     except Exception as error:  # damage deep in a file can surface as anything
         return InputError(f"{cached.session.folder} could not be preprocessed ({error!r}). Check its recordings.")
-
-
-@dataclass(frozen=True)
-class _Task:
-    """A call that a worker can unpickle even where the lab's own analysis.py or study.py hides our packages."""
-
-    call: Callable[[], Summary | InputError]
-
-    def __call__(self) -> Summary | InputError:
-        return self.call()
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return itemgetter(1), ((_FirstUse(), self.call),)
-
-
-class _FirstUse:
-    """Unpickling this uses a public name, which makes the names of our packages mean ours."""
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return resolve_name, ("n400lab:InputError",)
 
 
 @contextmanager

@@ -11,10 +11,14 @@ import yaml
 from study.formats.yaml_files import Section
 from study.settings import Settings
 
+_texts: dict[str, str] = {}  # each of many imported sessions stores the same text
+
 
 def config_text(settings: Settings) -> str:
     """Return a commented config.yaml that holds every setting."""
-    return "\n".join([*_comment(Settings.__doc__, ""), "", *_config_lines(settings, "")]) + "\n"
+    if (key := settings.model_dump_json()) not in _texts:
+        _texts[key] = "\n".join([*_comment(Settings.__doc__, ""), "", *_config_lines(settings, "")]) + "\n"
+    return _texts[key]
 
 
 def reference_text() -> str:

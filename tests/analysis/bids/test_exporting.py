@@ -176,3 +176,22 @@ def test_sentences_and_every_column_of_the_users_come_back(study, log, eeg, tmp_
     export_bids(study, tmp_path / "bids")
     found = import_recordings(configure(tmp_path / "again"), tmp_path / "bids")[0].session.events()
     pd.testing.assert_frame_equal(*(events.drop(columns=["onset", "time", "segment"]) for events in (found, expected)))
+
+
+def test_workers_export_and_import_what_one_process_does(exported, tmp_path, monkeypatch):
+    def contents(folder):
+        return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+    expected = import_recordings(configure(tmp_path / "alone", **SECTIONS), exported[1])
+    for module in ("bids.exporting", "importing.importing"):
+        monkeypatch.setattr(f"analysis.{module}.jobs_for", lambda sessions: 2)
+    export_bids(exported[0], tmp_path / "bids")
+    assert contents(tmp_path / "bids") == contents(exported[1])
+    monkeypatch.chdir(tmp_path)
+    found = import_recordings(configure(Path("shared"), **SECTIONS), "bids")
+    assert [one.session.records() for one in found] == [one.session.records() for one in expected]
+    # The guard against one recording under two IDs holds across workers.
+    for path in sorted((tmp_path / "bids" / "sub-p2").rglob("*.json")):
+        path.write_text(path.read_text().replace('"p_2"', '"03"'))
+    with pytest.raises(InputError, match=r"same recording.*up to sub-01_ses-1 are imported"):
+        import_recordings("shared", "bids")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from analysis.alignment.trigger_sources import NONWORD_NAMES, categories_of
 from analysis.bids.sidecars import artefact_names
-from analysis.importing.psychopy_logs import continuations, start_columns, stimulus_rows
+from analysis.importing.logs.psychopy_rows import continuations, start_columns, stimulus_rows
 from analysis.importing.sequences import as_sequence
 from analysis.readers.triggers import trigger_label
 from study.arrays import Floats
