@@ -4,10 +4,9 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from os import PathLike
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from analysis.dataset import Dataset
 from analysis.measures import is_like_a_measure
@@ -18,10 +17,14 @@ from analysis.sources.covariates import with_covariates
 from analysis.sources.tables.loading import Tables, load_tables
 from model.learners.registry import load_learners
 from study.errors import InputError, option
-from study.formats.tables import TableSource, source_name
+from study.formats.tables import TableSource
+from study.participants import PARTICIPANTS_NAME
 from study.sessions import Mode, list_sessions, sessions_of_one_mode
 from study.settings import CONFIG_NAME, Settings, read_settings, with_options
 from study.trials import SESSION
+
+if TYPE_CHECKING:
+    from analysis.sources.epochs.loading import MneEpochs
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Analysis:
 
 
 def analyze(
-    source: TableSource,
+    source: "TableSource | MneEpochs",
     *,
     out: str | Path | None = None,
     settings: str | Path | None = None,
@@ -58,22 +61,24 @@ def analyze(
     channel_means: TableSource | None = None,
     unit: str | None = None,
     mode: Mode | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
     scheduler: str | None = None,
     skip_broken: bool = False,
 ) -> Analysis:
     """Run every analysis that the data allow, and write report.html, results.json and trials.tsv to `out`.
 
-    `source` is a study, a table of trials, a data frame, or a folder of tables.
-    `out` is a study's `results` by default, and a temporary folder for a data frame.
+    `source` is a study, a table of trials, a file of epochs, or a folder of either; or else a data frame, MNE's
+    epochs, or a dictionary with each subject's epochs.
+    `out` is a study's `results` by default, and a temporary folder for data that have no file.
     `settings` is a settings file or a study to take the settings from. The options from `roi` to `unit` override
     the settings of those names under `analysis` and `tables` (`full_map` is `analysis.map`). The last four are for
     a study's sessions, as in `load_study`.
     """
-    place = source_name(source)
-    if not (isinstance(source, pd.DataFrame) or place.exists()):
+    place = Path(source) if isinstance(source, (str, PathLike)) else None
+    if place and not place.exists():
         raise InputError(f"{place}: there is no such study or table. Check its name and folder.")
-    is_study = (place / CONFIG_NAME).is_file()
+    own_folder = place if place and place.is_dir() else None
+    is_study = bool(own_folder and (own_folder / CONFIG_NAME).is_file())
     chosen, home = read_settings(settings or (place if is_study else None))
     chosen = with_options(
         chosen,
@@ -86,21 +91,21 @@ def analyze(
         map=full_map,
         pool=pool,
     )
-    given = {"items": items, "time_courses": time_courses, "channel_means": channel_means}
-    if not place.is_dir() or not (is_study or chosen.tables.trials):
-        given["trials"] = source
-        if out is None and isinstance(source, pd.DataFrame):
+    given: dict[str, Any] = {"items": items, "time_courses": time_courses, "channel_means": channel_means}
+    if not own_folder or not (is_study or chosen.tables.trials):
+        given["trials"] = place or source
+        if out is None and not place:
             out = Path(tempfile.mkdtemp(prefix="n400lab-results-"))
         if out is None:
             raise InputError(
-                f"{place} is not a study with a {CONFIG_NAME}. To analyse it as a table, or as a folder of tables, "
+                f"{place} is not a study with a {CONFIG_NAME}. To analyse it as tables or as epochs, "
                 f"say where the results go with {option('out')}."
             )
     chosen = with_options(chosen, "tables", columns=columns, item_columns=item_columns, unit=unit)
-    folder = place if place.is_dir() else home
+    folder = own_folder or home
     chosen, tables = _with_tables(chosen, folder, given)
-    out = Path(out) if out else _results_folder(place, mode)
-    require_safe_folder(out, [source_name(table) for table in tables.values()])
+    out = Path(out) if out else _results_folder(folder, mode)
+    require_safe_folder(out, [table for table in tables.values() if isinstance(table, Path)])
     learners = load_learners(home, chosen.model)
     measures = [name for learner in learners for name in learner.measures]
     if "trials" in tables:
@@ -112,6 +117,9 @@ def analyze(
             measures=measures,
             new_roi=bool(roi),
             new_window=bool(window),
+            recording=chosen.recording,
+            study=_with_participants(own_folder or (place and place.parent), home if settings else None),
+            language=chosen.stimuli.language if settings or is_study else None,
         )
     else:
         from analysis.sources.sessions import load_study
@@ -120,7 +128,9 @@ def analyze(
         _refuse_unused("sessions", columns=columns, unit=unit, **eeg_tables)
         if (folder / chosen.stimuli.words).exists():
             tables.setdefault("items", folder / chosen.stimuli.words)
-        dataset = load_study(place, chosen, mode=mode, jobs=jobs, scheduler=scheduler, skip_broken=skip_broken, out=out)
+        dataset = load_study(
+            folder, chosen, mode=mode, jobs=jobs, scheduler=scheduler, skip_broken=skip_broken, out=out
+        )
     dataset = _with_columns(dataset, chosen, measures, tables.get("items"), home)
     return Analysis(out / REPORT_NAME, write_outputs(run_analyses(dataset, chosen, learners), out))
 
@@ -143,15 +153,18 @@ def _with_columns(
         return dataset  # its error names the learners' measures
 
 
-def _with_tables(
-    settings: Settings, folder: Path, given: Mapping[str, TableSource | None]
-) -> tuple[Settings, dict[str, TableSource]]:
+def _with_tables(settings: Settings, folder: Path, given: Mapping[str, Any]) -> tuple[Settings, dict[str, Any]]:
     """Return the settings with the given files in them, and every table that is given or that they name."""
-    frames = {name: table for name, table in given.items() if isinstance(table, pd.DataFrame)}
+    frames = {name: table for name, table in given.items() if not isinstance(table, (str, Path, type(None)))}
     files = {name: Path(table) for name, table in given.items() if isinstance(table, (str, Path)) and table}
     settings = with_options(settings, "tables", **files, **dict.fromkeys(frames, ""))
     named = {name: getattr(settings.tables, name) for name in ("trials", *given)}
     return settings, {name: folder / path for name, path in named.items() if path} | frames
+
+
+def _with_participants(*folders: Path | None) -> Path | None:
+    """Return the first of the folders that has a table of participants."""
+    return next((folder for folder in folders if folder and (folder / PARTICIPANTS_NAME).is_file()), None)
 
 
 def _results_folder(study: Path, mode: Mode | None) -> Path:

@@ -12,7 +12,9 @@ app = typer.Typer()
 
 @app.command()
 def analyze(
-    source: Annotated[Path, typer.Argument(help="A study, a table of trials, or a folder of tables.")],
+    source: Annotated[
+        Path, typer.Argument(help="A study, a table of trials, a file of epochs, or a folder of either.")
+    ],
     out: Annotated[Path | None, typer.Option(help="The folder for the results; by default STUDY/results.")] = None,
     settings: SettingsFile = None,
     roi: Annotated[str | None, typer.Option(help="fronto-central, centro-parietal, or channels as in Cz,Pz.")] = None,
@@ -46,7 +48,9 @@ def analyze(
         Literal["real", "pilot", "simulated"] | None,
         typer.Option(help="Which sessions to analyse; by default the real ones, if there are any."),
     ] = None,
-    jobs: Annotated[int, typer.Option(help="How many sessions to preprocess at once.")] = 1,
+    jobs: Annotated[
+        int | None, typer.Option(help="How many sessions to preprocess at once; by default, as many as fit.")
+    ] = None,
     scheduler: Annotated[str | None, typer.Option(help="The address of a Dask scheduler to preprocess on.")] = None,
     skip_broken: Annotated[bool, typer.Option("--skip-broken", help="Leave out sessions that cannot be read.")] = False,
 ) -> None:
