@@ -13,6 +13,7 @@ from analysis.sources.epochs.files import open_epochs
 from analysis.sources.epochs.logs import with_log
 from analysis.sources.epochs.stored import CODE, EPOCH, LABEL, ONSET, SLOT, StoredEpochs
 from analysis.sources.tables.columns import TRIAL_COLUMNS, check_names, trial_columns, with_subject
+from analysis.sources.tables.trials import require_order_of_showing
 from study.errors import InputError, first_few, option
 from study.formats.tables import Table, TableSource, read_table
 from study.sessions import Mode
@@ -54,6 +55,7 @@ def read_epoch_trials(
             )
     if "category" in table:
         table.refuse_two_spellings("category")
+        require_order_of_showing(table, trials)
     else:
         notes.append(
             f"The epochs have no category, which the learners need. Name its column with "
@@ -110,6 +112,8 @@ def trial_table(
             f"{stored.path.name} does not say whether epochs were dropped, so the learners take these as all the "
             f"trials. If some were, import it with {option('log')}."
         )
+    if log is None and not is_numbered:
+        table = replace(table, headings={**table.headings, "trial": ""})
     return _with_gaps_marked(table, notes)
 
 

@@ -17,8 +17,8 @@ from analysis.sources.tables.amplitudes import Wanted, with_amplitudes
 from analysis.sources.tables.columns import taken_for
 from analysis.sources.tables.eeg import Signals, is_channel, is_time, matched_rows, require_unbroken_times, signals_of
 from analysis.sources.tables.long import ONE_CHANNEL, Layout, as_epochs, long_layout, with_channel_columns
-from analysis.sources.tables.trials import TABLE_NAME, ReadTrials, own_columns, read_tables, trials_of
-from analysis.sources.tables.values import require_one_unit
+from analysis.sources.tables.trials import TABLE_NAME, ReadTrials, own_columns, read_tables, require_order_of_showing, trials_of
+from analysis.sources.tables.values import require_one_unit, require_own_eeg
 from study.errors import InputError, option
 from study.formats.tables import Table, TableSource
 from study.participants import read_participants
@@ -67,6 +67,7 @@ def load_tables(
     loader = _Loader(sources, settings, Wanted(analysis, new_roi, new_window), measures, language, roll)
     source = sources.trials
     dataset = loader.tables(source) if _is_table(source) else loader.epochs(recording or RecordingSettings())
+    require_own_eeg(Path(source) if isinstance(source, (str, Path)) else Path("The data"), dataset.trials)
     return roll.joined(dataset)
 
 
@@ -169,6 +170,8 @@ class _Loader:
                 f"{tables[0].path}: {unknown.sum():,} of {len(unknown):,} words have no category. Write it on every "
                 "row, with no merged cells, or list every item in the table of items."
             )
+        if self._needs_category(tables):
+            require_order_of_showing(tables[0], read.frame)
         return read
 
     def _needs_category(self, tables: Sequence[Table]) -> bool:

@@ -21,6 +21,7 @@ OTHER_AXIS = r"roi|region|cluster|(time)?window|component|hemisphere"
 VALUE = r"value|voltage|eeg|uv|amp"
 DESIGN = ("category", "item", "text", "word", "position")
 LONGEST_STEP = 0.1  # seconds between two samples
+FIRST_SAMPLES = 5
 ONE_CHANNEL = "amplitude"
 
 
@@ -46,6 +47,7 @@ def long_layout(table: Table, predictors: Iterable[str] = ()) -> Layout | None:
         [n for n in columns_named(table, kind) if cells[n].nunique() > 1] for kind in (CHANNEL, OTHER_AXIS)
     )
     time = min(times, key=lambda name: name.lower().startswith("sample"), default=None)
+    others += [] if time else [name for name in cells if _starts_like_times(table, name)]
     axes = [name for name in (time, *channels[:1]) if name]
     if not (axes or others or (keys and "trial" not in table)):
         return None
@@ -118,6 +120,15 @@ def _holds_samples(table: Table, name: str) -> bool:
         return False
     steps = np.diff(np.sort(as_seconds(times.to_numpy())))
     return name.lower().startswith("sample") or bool(np.median(steps) <= 1.001 * LONGEST_STEP)
+
+
+def _starts_like_times(table: Table, name: str) -> bool:
+    """Say whether a column of any name rises evenly from the baseline, as the samples of an epoch do."""
+    first = replace(table, cells=table.cells[[name]].head(FIRST_SAMPLES)).values(name)
+    if first.dtype != float or len(first) < FIRST_SAMPLES or not first.iloc[0] <= 0:
+        return False
+    steps = np.diff(first)
+    return bool(steps.min() > 0.7 * steps.max() > 0 and (steps != 1).any()) and _holds_samples(table, name)
 
 
 def _is_constant(column: pd.Series, epochs: Indices) -> bool:

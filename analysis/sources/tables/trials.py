@@ -26,6 +26,7 @@ from study.trials import COMPUTED, PRACTICE_BLOCK, SESSION, Trials, own_columns_
 
 TABLE_NAME = r"(?i)(?!participants\.tsv$)[^.~].*\.((csv|tsv)(\.gz)?|xlsx)"
 MAX_CATEGORIES = 1000
+SORTED_RUN = 10  # the least mean length, where each value has only one run
 
 
 @dataclass(frozen=True)
@@ -176,6 +177,21 @@ def trials_of(
         runs = Trials(trials).runs().reindex(trials.index)
         trials = trials.assign(position=runs.position, run=trials.run if trials.run.notna().any() else runs.run)
     return ReadTrials(trials, categories, tuple(notes))
+
+
+def require_order_of_showing(table: Table, trials: pd.DataFrame) -> None:
+    """Refuse trials that nobody has numbered and that look sorted, since surprise depends on their order."""
+    if table.headings.get("trial"):
+        return
+    for name in ("category", "item"):
+        known = trials[trials[name] != ""]
+        sessions = known.groupby(SESSION, sort=False)[name]
+        runs = (known[name] != sessions.shift()).groupby([known.subject, known.session], sort=False).sum()
+        if ((runs == sessions.nunique()) & (runs > 1) & (sessions.size() >= SORTED_RUN * runs)).any():
+            raise InputError(
+                f"{table.path}: the trials seem to be sorted by {name}, and surprise depends on the order in which "
+                'they were shown. Add a column "trial" that gives that order.'
+            )
 
 
 def missing_column(table: Table, name: str, mend: str) -> InputError:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from study.arrays import Flags, Floats
 from study.errors import InputError, first_few, option
+from study.trials import SESSION
 
 MICROVOLTS = {"uV": 1.0, "mV": 1e3, "V": 1e6}
 PLAUSIBLE_SPREAD = (0.05, 1000)  # µV; EEG in mV or V varies less than this
@@ -14,6 +15,7 @@ SAME_UNIT = 100  # the largest ratio between two sessions' typical amplitudes; t
 LONGEST_SECONDS = 10  # larger times are milliseconds
 MISSING_CODES = (99, 99.9, 99.99, 999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 99999, 999999, 888, 8888, 32768)
 MIN_REPEATS = 5
+TELLING_VALUES = 20  # so many different amplitudes are never all alike by chance
 
 
 def as_seconds(times: Floats) -> Floats:
@@ -75,6 +77,15 @@ def require_one_unit(path: Path, values: Floats, sessions: pd.DataFrame) -> None
             f"{path}: the amplitudes are typically {spread:.2g} µV, far too large for EEG. Check {option('unit')}, "
             "and that their baseline was taken off."
         )
+
+
+def require_own_eeg(path: Path, trials: pd.DataFrame) -> None:
+    """Refuse two sessions with the very same amplitudes, which come from one file under two names."""
+    owners: dict[bytes, str] = {}
+    for (subject, session), amplitudes in trials.groupby(SESSION, sort=False).amplitude:
+        values, name = np.sort(amplitudes.dropna()), f"subject {subject} (session {session})"
+        if len(np.unique(values)) >= TELLING_VALUES and (other := owners.setdefault(values.tobytes(), name)) != name:
+            raise InputError(f"{path}: {other} and {name} have the same EEG in every trial. Remove the copy.")
 
 
 def _some(values: Floats) -> Floats:

@@ -4,15 +4,14 @@ import pytest
 from study.errors import InputError
 from tests.analysis.made_up import CAP, add, configure, load, make_eeg, make_log
 
-BLINK = dict(
-    Fp1=1, Fp2=1, F3=0.45, Fz=0.4, F4=0.45, C3=0.18, Cz=0.17, C4=0.18, P3=0.08, Pz=0.08, P4=0.08, SO1=1.2, IO1=-0.6
-)
-N400 = dict(Fp1=0.3, Fp2=0.3, F3=0.6, Fz=0.8, F4=0.6, C3=0.8, Cz=1, C4=0.8, P3=0.7, Pz=0.9, P4=0.7, Oz=0.4, SO1=0.2)
+CHANNELS = [*CAP, "SO1", "IO1"]
+BLINK = dict(zip(CHANNELS, [1, 1, 0.45, 0.4, 0.45, 0.18, 0.17, 0.18, 0.08, 0.08, 0.08, *[0] * 5, 1.2, -0.6], strict=True))
+N400 = dict(zip(CHANNELS, [0.3, 0.3, 0.6, 0.8, 0.6, 0.8, 1, 0.8, 0.7, 0.9, 0.7, 0.4, *[0] * 4, 0.2, 0], strict=True))
 
 
-def session(channels, *, seed=0, blinks=True, n400=-5.0):
+def session(channels, *, count=120, seed=0, blinks=True):
     """Return a log, and brain noise with an N400 after each deviant. Deviants also draw more blinks than others."""
-    log, rng = make_log(240, seed=seed, interval=1.2).assign(signature=0), np.random.default_rng(seed)
+    log, rng = make_log(count, seed=seed, interval=1.0).assign(signature=0), np.random.default_rng(seed)
     eeg = make_eeg(log, channels=channels, noise=1, seed=seed)
     times, deviant = np.arange(len(eeg.status)) / eeg.rate, (log.category != log.category.shift()).to_numpy()
     spectrum = np.fft.rfft(rng.standard_normal((24, len(times)))) / np.sqrt(np.arange(len(times) // 2 + 1) + 300)
@@ -21,10 +20,11 @@ def session(channels, *, seed=0, blinks=True, n400=-5.0):
     peaks = (log.onset + rng.uniform(0.25, 0.6, len(log)))[rng.random(len(log)) < np.where(deviant, 0.5, 0.2)]
     for shape, size, width, moments in [
         (BLINK, 220 * blinks, 0.07, peaks),
-        (N400, n400, 0.1, log.onset[deviant] + 0.4),
+        (N400, -5, 0.1, log.onset[deviant] + 0.4),
     ]:
-        course = sum(size * np.exp(-(((times - moment) / width) ** 2)) for moment in moments)
-        eeg.data += np.outer([shape.get(name, 0) for name in channels], course)
+        pulses = np.bincount(np.rint(moments * eeg.rate).astype(int), minlength=len(times))
+        course = np.convolve(pulses, size * np.exp(-((np.arange(-64, 65) / eeg.rate / width) ** 2)), "same")
+        eeg.data += np.outer([shape[name] for name in channels], course)
     return log, eeg, deviant
 
 
@@ -39,12 +39,11 @@ def analysed(folder, channels, preprocessing, **planted):
 @pytest.mark.parametrize("eyes", [[], ["SO1", "IO1"]])
 def test_blinks_go_and_the_n400_stays_within_5_percent(tmp_path, eyes):
     ica, plain = {"correction": "ica", "eog": eyes}, {"ignore": eyes}
-    _, corrected, deviant = analysed(tmp_path / "a", CAP + eyes, ica)
-    _, without_n400, _ = analysed(tmp_path / "b", CAP + eyes, ica, n400=0)
-    _, truth, _ = analysed(tmp_path / "c", CAP + eyes, plain, blinks=False)
+    _, corrected, deviant = analysed(tmp_path / "a", CAP + eyes, ica, count=1000)
+    _, truth, _ = analysed(tmp_path / "b", CAP + eyes, plain, count=1000, blinks=False)
     assert not corrected.trials.rejected.any()
-    planted = -5 * 0.9 * 0.747  # the ROI's share, and a Gaussian's mean within one width of its peak
-    kept = (corrected.trials.amplitude - without_n400.trials.amplitude)[deviant].mean()
+    kept, planted = (one.trials.amplitude.groupby(deviant).mean().diff()[True] for one in (corrected, truth))
+    assert planted < -2.5
     assert kept == pytest.approx(planted, rel=0.05)
     assert (corrected.trials.amplitude - truth.trials.amplitude).std() < 2.5  # a blink adds about 35 µV
 

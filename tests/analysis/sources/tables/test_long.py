@@ -134,6 +134,7 @@ def test_the_subject_is_known_by_its_usual_names(name):
         (TABLE.assign(amplitude=TABLE.amplitude * np.where(TABLE.subject == "s1", 1e-6, 1)), "not in one unit"),
         (TABLE.assign(amplitude=TABLE.amplitude * np.where(TABLE.subject == "s1", 1e3, 1)), "not in one unit"),
         (long().assign(amplitude=lambda rows: rows.amplitude * np.where(rows.subject == "s1", 1e-3, 1)), "one unit"),
+        (TABLE.drop(columns="trial").assign(category=np.tile(np.repeat(["a", "b"], 15), 2)), "sorted by category"),
         (TABLE.assign(amplitude=np.tile(TABLE.amplitude[:30], 2)), "same EEG"),
     ],
 )
