@@ -52,7 +52,7 @@ def as_mne(dataset: Dataset, subject: str | None, model: ModelSettings) -> mne.E
             events=np.column_stack([samples[kept], np.zeros_like(kept), conditions + 1]),
             event_id={name: code for code, name in enumerate(CONDITION_NAMES, 1) if code - 1 in conditions},
             tmin=dataset.times[0],
-            metadata=trials.iloc[kept],
+            metadata=trials.astype(dict.fromkeys(trials.columns[trials.dtypes == "Int64"], float)).iloc[kept],
             selection=kept,
             drop_log=tuple((reason,) if reason else () for reason in reasons),
             raw_sfreq=header.recording_rate or rate,
@@ -82,8 +82,7 @@ def _described(trials: pd.DataFrame, dataset: Dataset, model: ModelSettings) -> 
     if all(dataset.categories[key] for key in _sessions(trials)):
         learner = CategoricalLearner(tau=model.tau, prior=model.prior)
         added |= {"tau": model.tau, **Regressors(trials, dataset.categories, [learner]).at(model.tau)}
-    described = trials.assign(**{name: values for name, values in added.items() if name not in trials})
-    return described.astype(dict.fromkeys(described.columns[described.dtypes == "Int64"], float))
+    return trials.assign(**{name: values for name, values in added.items() if name not in trials})
 
 
 def _sessions(trials: pd.DataFrame) -> dict[tuple[str, str], Indices]:

@@ -24,9 +24,9 @@ def describe_preprocessing(settings: PreprocessingSettings) -> str:
         by_hand = ", or by hand," if settings.ica_remove else ""
         sentences.append(
             f"Ocular artefacts were removed by ICA (Picard, on up to {settings.ica_components} principal components of "
-            f"mean-free epochs and their enlarged blink-free averages, seed {settings.ica_seed}); eye components were "
-            "chosen by their scalp map, size, kurtosis and correlation with the channels nearest to the eyes"
-            f"{by_hand} and subtracted."
+            "epochs without their means and evoked responses, joined by enlarged blink-free averages, with seed "
+            f"{settings.ica_seed}); eye components were chosen by their scalp map, size, kurtosis and correlation with "
+            f"the channels nearest to the eyes{by_hand} and subtracted."
         )
     elif settings.eog:
         eyes = _joined(list(settings.eog), "and")

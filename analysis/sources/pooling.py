@@ -3,7 +3,8 @@
 Conditions and counterbalancing lists differ on purpose, so each is compared only with the same one of other sessions.
 """
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,13 +14,13 @@ import pandas as pd
 from study.arrays import Flags
 from study.errors import InputError, first_few, option
 from study.sessions import Session
+from study.settings import Settings
 from study.trials import Trials
 
-DESIGN_COLUMNS = ("condition", "list")
 SAME_PACE = 1.15  # the largest ratio of two median intervals
 MIN_INTERVALS = 20
 WHOLE_LIST = 3  # where each word came this often, no word of the list has been missed
-STRAY_WORDS = 0.1  # the share that is allowed in other labs' sessions, whose lists may have been sampled
+STRAY_WORDS = 0.1  # the share that is allowed in sentences, and in other labs' lists, which may have been sampled
 
 
 @dataclass(frozen=True)
@@ -33,23 +34,41 @@ class Shown:
     def is_imported(self) -> bool:
         return "imported_from" in self.session.info.details
 
+    @property
+    def has_listed_sentences(self) -> bool:
+        return not self.is_imported and {"sentence", "item", "list"} <= {*self.events.columns}
+
     @cached_property
-    def timing(self) -> str:
-        timing = self.session.settings().timing
-        return f"words for {timing.word:g} s, with {timing.isi[0]:g} to {timing.isi[1]:g} s between them"
+    def settings(self) -> Settings:
+        return self.session.settings()
 
 
 @dataclass(frozen=True)
 class _Part:
-    """The words of one condition and list in one session."""
+    """The words of one condition, or of one condition and list, in one session."""
 
     shown: Shown
     rows: Flags
+    condition: str
+
+    @cached_property
+    def timing(self) -> str:
+        settings = self.shown.settings
+        if "sentence" in self.shown.events:
+            return ""  # the plan has each word's own
+        timing = settings.by_condition().get(self.condition, settings).timing
+        return f"words for {timing.word:g} s, with {timing.isi[0]:g} to {timing.isi[1]:g} s between them"
 
     @cached_property
     def words(self) -> pd.Series:
         """How often each word came."""
         return self.shown.events.text[self.rows].value_counts().drop("", errors="ignore")
+
+    @cached_property
+    def sentences(self) -> pd.Series:
+        """The word at each place of each item."""
+        events = self.shown.events[self.rows]
+        return events.drop_duplicates(["item", "position"]).set_index(["item", "position"]).text
 
     @cached_property
     def pace(self) -> tuple[float, float]:
@@ -74,18 +93,22 @@ def expected_categories(sessions: Sequence[Shown]) -> list[tuple[str, ...]]:
 def unlike_sessions(sessions: Sequence[Shown], *, pool: bool) -> list[str]:
     """Refuse sessions that differ in timing, word list or categories; or with `pool`, return a note on them."""
     categories = dict(zip((one.session.name for one in sessions), expected_categories(sessions), strict=True))
+
+    def other_categories(one: _Part, usual: _Part) -> str:
+        odd = sorted(set(categories[one.shown.session.name]) ^ set(categories[usual.shown.session.name]))
+        return f"other categories (only one has {first_few(odd, 4)})" if odd else ""
+
     unlike: dict[tuple[str, str], dict[str, None]] = {}
-    for parts in _like_with_like(sessions):
-        lists = [categories[part.shown.session.name] for part in parts]
-        # The part to compare with is the longest of those with the commonest categories.
-        place = max(range(len(parts)), key=lambda n: (lists.count(lists[n]), parts[n].rows.sum()))
-        for part, own in zip(parts, lists, strict=True):
-            found = [*_differences(part, parts[place])]
-            if odd := sorted(set(own) ^ set(lists[place])):
-                found.append(f"other categories (only one has {first_few(odd, 4)})")
-            if found:
-                key = (parts[place].shown.session.name, " and ".join(found))
-                unlike.setdefault(key, {})[part.shown.session.name] = None
+    by_condition, by_list = (_like_with_like(sessions, names) for names in (["condition"], ["condition", "list"]))
+    for groups, compare in [(by_condition, _other_timing), (by_list, _other_words), (by_list, other_categories)]:
+        for parts in groups:
+            kinds = [(categories[part.shown.session.name], part.timing) for part in parts]
+            # The part to compare with is the longest of those of the commonest kind.
+            counts = Counter(kinds)
+            usual = parts[max(range(len(parts)), key=lambda n: (counts[kinds[n]], parts[n].rows.sum()))]
+            for part in parts:
+                if found := compare(part, usual):
+                    unlike.setdefault((usual.shown.session.name, found), {})[part.shown.session.name] = None
     if not unlike:
         return []
     differences = " ".join(
@@ -99,27 +122,37 @@ def unlike_sessions(sessions: Sequence[Shown], *, pool: bool) -> list[str]:
     )
 
 
-def _like_with_like(sessions: Sequence[Shown]) -> list[list[_Part]]:
-    """Return, for each combination of the design columns that all sessions have, its part of each session."""
-    names = [name for name in DESIGN_COLUMNS if all(name in one.events for one in sessions)]
+def _like_with_like(sessions: Sequence[Shown], columns: list[str]) -> list[list[_Part]]:
+    """Return, for each combination of those of the columns that all sessions have, its part of each session."""
+    names = [name for name in columns if all(name in one.events for one in sessions)]
     groups: dict[object, list[_Part]] = {}
     for one in sessions:
         learned = Trials(one.events).learned.to_numpy()
         levels = one.events[names].astype("str").fillna("").to_numpy()
         for level in dict.fromkeys(map(tuple, levels[learned])):
-            groups.setdefault(level, []).append(_Part(one, learned & (levels == level).all(axis=1)))
+            condition = level[0] if "condition" in names else ""
+            groups.setdefault(level, []).append(_Part(one, learned & (levels == level).all(axis=1), condition))
     return list(groups.values())
 
 
-def _differences(one: _Part, usual: _Part) -> Iterator[str]:
-    imported = one.shown.is_imported or usual.shown.is_imported
+def _other_timing(one: _Part, usual: _Part) -> str:
+    is_known = one.timing and usual.timing and not (one.shown.is_imported or usual.shown.is_imported)
+    if is_known and one.timing != usual.timing:
+        return f"other timing ({one.timing}, against {usual.timing})"
     (fast, doubt), (slow, other_doubt) = sorted([one.pace, usual.pace])
-    if not imported and one.shown.timing != usual.shown.timing:
-        yield f"other timing ({one.shown.timing}, against {usual.shown.timing})"
-    elif slow > SAME_PACE * fast and slow - fast > np.hypot(doubt, other_doubt):
-        yield f"other timing (a word every {one.pace[0]:.1f} s, against {usual.pace[0]:.1f} s)"
+    if slow > SAME_PACE * fast and slow - fast > np.hypot(doubt, other_doubt):
+        return f"other timing (a word every {one.pace[0]:.1f} s, against {usual.pace[0]:.1f} s)"
+    return ""
+
+
+def _other_words(one: _Part, usual: _Part) -> str:
+    if one.shown.has_listed_sentences and usual.shown.has_listed_sentences:
+        own, others = one.sentences.align(usual.sentences, join="inner")
+        changed = own[own != others]
+        return f"other sentences (as in item {changed.index[0][0]})" if len(changed) > STRAY_WORDS * len(own) else ""
+    imported = one.shown.is_imported or usual.shown.is_imported
     for shown, whole in [(one.words, usual.words), (usual.words, one.words)]:
         strays = shown.index.difference(whole.index)
         if len(whole) and whole.min() >= WHOLE_LIST and len(strays) > imported * STRAY_WORDS * len(shown):
-            yield f"another word list (only one has {first_few(strays, 3)})"
-            return
+            return f"another word list (only one has {first_few(strays, 3)})"
+    return ""

@@ -50,7 +50,7 @@ class Ica:
         epochs, classes = (
             (epochs[tame], classes[segments.rows][tame]) if tame.any() else (epochs, classes[segments.rows])
         )
-        sample = np.hstack(list(epochs[:: -(-epochs[:, 0].size // TRAINING_SAMPLES)])).astype(np.float64)
+        sample = _induced(epochs, classes)
         mixing, unmixing = self._decompose(
             np.hstack([sample, _averages(epochs, classes, eyes, sample.shape[1])]), names
         )
@@ -115,6 +115,16 @@ def _epochs(segments: Segments, montage: Montage, pool: Executor) -> Samples:
         return data - data.mean(axis=-1, keepdims=True)
 
     return np.concatenate(list(pool.map(thinned, segments.batches)))
+
+
+def _induced(epochs: Samples, classes: Indices) -> Floats:
+    """Return some epochs end to end, each without its class's average.
+
+    People blink more after some stimuli than after others. The blinks' map would then take on those stimuli's ERP.
+    """
+    means = {number: epochs[classes == number].mean(axis=0, dtype=np.float64) for number in np.unique(classes)}
+    step = -(-epochs[:, 0].size // TRAINING_SAMPLES)
+    return np.hstack([epoch - means[number] for epoch, number in zip(epochs[::step], classes[::step], strict=True)])
 
 
 def _averages(epochs: Samples, classes: Indices, eyes: Floats, samples: int) -> Floats:

@@ -35,7 +35,7 @@ def holds_epochs(path: Path) -> bool:
             named = re.search(r"[-_](epo|raw|eeg)\.fif", path.name.lower())
             return path.is_file() and (named[1] == "epo" if named else mne.what(path) == "epochs")
         if path.suffix.lower() == ".set":
-            return _eeglab_fields(path, ["trials"])["trials"] > 1
+            return bool(_eeglab_fields(path, ["trials"])["trials"] > 1)
         return path.suffix.lower() == ".vhdr" and bool(
             re.search(r"(?im)^SegmentationType=MARKERBASED", read_text(path))
         )
@@ -115,16 +115,16 @@ def _unreadable(path: Path, error: Exception) -> InputError:
 
 
 def _eeglab_fields(path: Path, names: list[str]) -> dict[str, Any]:
-    from scipy.io import loadmat
+    from pymatreader import read_mat
 
-    content = loadmat(path, simplify_cells=True, variable_names=["EEG", *names])
+    content = read_mat(path, variable_names=["EEG", *names])
     return dict(content.get("EEG", content))
 
 
-def _structs(value: Any) -> list[dict[str, Any]]:
-    """Return a MATLAB struct array as rows, in which an empty or many-valued field is missing."""
-    rows = [value] if isinstance(value, dict) else list(value if value is not None else [])
-    return [{name: cell for name, cell in row.items() if np.ndim(cell) == 0} for row in rows]
+def _structs(fields: Any) -> pd.DataFrame:
+    """Return a MATLAB struct array as a table, in which an empty or many-valued field is missing."""
+    columns = fields.items() if isinstance(fields, dict) else ()
+    return pd.DataFrame({name: [cell if np.isscalar(cell) else None for cell in cells] for name, cells in columns})
 
 
 def _label(value: object) -> str:
@@ -138,12 +138,12 @@ def _eeglab(path: Path) -> StoredEpochs:
     fields = _eeglab_fields(path, ["event", "urevent", "reject"])
     epochs = mne.read_epochs_eeglab(path, verbose="error")
     count, length, rate = len(epochs), len(epochs.times), epochs.info["sfreq"]
-    table = pd.DataFrame(_structs(fields.get("event")))
+    table = _structs(fields.get("event"))
     table = table.reindex(columns=list(dict.fromkeys([*EEGLAB_OWN, *table])))
     places = (table.latency - 1 + epochs.times[0] * rate) / length
     table = table.assign(epoch=places.round(), type=table.type.map(_label))[abs(places - places.round()) * length <= 1]
     table = _one_event_each(path, table[table.type != "boundary"], count)
-    originals = pd.DataFrame(_structs(fields.get("urevent")))
+    originals = _structs(fields.get("urevent"))
     originals.index += 1
     tells_drops = table.urevent.isin(originals.index).all() and table.urevent.is_unique and "latency" in originals
     if tells_drops:

@@ -17,7 +17,14 @@ from analysis.sources.tables.amplitudes import Wanted, with_amplitudes
 from analysis.sources.tables.columns import taken_for
 from analysis.sources.tables.eeg import Signals, is_channel, is_time, matched_rows, require_unbroken_times, signals_of
 from analysis.sources.tables.long import ONE_CHANNEL, Layout, as_epochs, long_layout, with_channel_columns
-from analysis.sources.tables.trials import TABLE_NAME, ReadTrials, own_columns, read_tables, require_order_of_showing, trials_of
+from analysis.sources.tables.trials import (
+    TABLE_NAME,
+    ReadTrials,
+    own_columns,
+    read_tables,
+    require_order_of_showing,
+    trials_of,
+)
 from analysis.sources.tables.values import require_one_unit, require_own_eeg
 from study.errors import InputError, option
 from study.formats.tables import Table, TableSource

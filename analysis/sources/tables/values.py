@@ -25,8 +25,13 @@ def as_seconds(times: Floats) -> Floats:
 
 def missing_codes(values: Floats, *, beyond: float, quantile: float = 1) -> Flags:
     """Say which values are codes such as -999, and more than `beyond` times that quantile of the others' size."""
-    coded = abs(values) >= min(MISSING_CODES)
-    coded[coded] = np.isin(abs(values[coded]).round(3), MISSING_CODES)
+    coded = abs(values) >= 0.9 * min(MISSING_CODES)
+    large = values[coded].round(3)
+    found, counts = np.unique(large[np.isin(abs(large), MISSING_CODES)], return_counts=True)
+    # Among many values, some are 99 by chance. A code is commoner than all the real values around it.
+    real = large[~np.isin(large, found)]
+    around = [np.count_nonzero(abs(real / code - 1) < 0.05) for code in found]
+    coded[coded] = np.isin(large, found[2 * counts > around])
     if coded.any() and len(others := _some(values[~coded])):
         coded &= abs(values) > beyond * np.quantile(abs(others), quantile)
     return coded

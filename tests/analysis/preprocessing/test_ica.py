@@ -5,7 +5,9 @@ from study.errors import InputError
 from tests.analysis.made_up import CAP, add, configure, load, make_eeg, make_log
 
 CHANNELS = [*CAP, "SO1", "IO1"]
-BLINK = dict(zip(CHANNELS, [1, 1, 0.45, 0.4, 0.45, 0.18, 0.17, 0.18, 0.08, 0.08, 0.08, *[0] * 5, 1.2, -0.6], strict=True))
+BLINK = dict(
+    zip(CHANNELS, [1, 1, 0.45, 0.4, 0.45, 0.18, 0.17, 0.18, 0.08, 0.08, 0.08, *[0] * 5, 1.2, -0.6], strict=True)
+)
 N400 = dict(zip(CHANNELS, [0.3, 0.3, 0.6, 0.8, 0.6, 0.8, 1, 0.8, 0.7, 0.9, 0.7, 0.4, *[0] * 4, 0.2, 0], strict=True))
 
 

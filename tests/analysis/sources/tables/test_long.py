@@ -151,6 +151,11 @@ def test_a_code_for_a_missing_value_is_no_amplitude(code):
     assert f"exactly {code:g}" in " ".join(dataset.notes)
 
 
+def test_a_99_among_other_large_values_is_an_amplitude():
+    table = TABLE.assign(amplitude=[97.2, 99, 101.5, 98.4, *TABLE.amplitude[4:]])
+    assert_same_trials(load(table), table)
+
+
 @pytest.mark.parametrize("table", [TABLE, long()])
 def test_participants_give_their_columns_and_the_excluded_leave(tmp_path, table):
     people = pd.DataFrame({"participant_id": ["sub-s0", "sub-s1"], "group": ["a", "b"], "exclude": ["fell asleep", ""]})
