@@ -1,5 +1,10 @@
-"""Learners for which a word is a vector, not one of a few boxes. They forget as the categorical learner does."""
+"""Learners for which a word is a vector, not one of a few boxes. They forget as the categorical learner does.
 
+Each starts as if it had long been reading the table's average word. A belief that started empty would sharpen over
+a session's first words, whatever they are, and those few large values would govern the fitted slope and tau.
+"""
+
+import math
 from collections.abc import Sequence
 from types import MappingProxyType
 
@@ -14,6 +19,7 @@ from study.errors import InputError, did_you_mean
 # A long session is taken in pieces of this many numbers, which fit in the processor's cache.
 PIECE = 2**16
 LONG_SESSION = 100
+LONGEST_MEMORY = 10_000  # words; with larger counts, rounding would swamp one word's effect
 
 
 class Vocabulary:
@@ -59,11 +65,12 @@ class FeatureLearner:
     def __init__(self, vocabulary: Vocabulary, features: Floats, *, tau: float, prior: float) -> None:
         self.vocabulary, self.prior = vocabulary, prior
         self.features, self.copies = np.unique(features, axis=1, return_counts=True)
+        self.average = self.features.mean(axis=0)
         self.reset(tau)
 
     def reset(self, tau: float) -> None:
         self.tau = tau
-        self.counts = np.zeros((len(self.copies), 2))
+        self.counts = _steady_count(tau) * np.column_stack([self.average, 1 - self.average])
 
     def observe(self, words: Words) -> dict[str, Floats]:
         rows = self.vocabulary.find(words)
@@ -113,6 +120,7 @@ class EmbeddingLearner:
     def reset(self, tau: float) -> None:
         self.tau = tau
         self.sums = np.zeros(self.evidence.shape[1])
+        self.sums[0] = _steady_count(tau) * self.evidence[0, 0]
 
     def observe(self, words: Words) -> dict[str, Floats]:
         rows = self.vocabulary.find(words)
@@ -126,6 +134,11 @@ class EmbeddingLearner:
             surprise[piece] = (spread + precision[1:] * np.einsum("td,td->t", shift, shift)) / 2
             self.sums = sums[-1]
         return {"embedding_surprise": np.where(rows == UNKNOWN, np.nan, surprise)}
+
+
+def _steady_count(tau: float) -> float:
+    """Return the number of words in memory after a long time."""
+    return -1 / math.expm1(-1 / min(tau, LONGEST_MEMORY))
 
 
 def _pieces(words: int, width: int) -> list[slice]:

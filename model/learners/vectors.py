@@ -1,6 +1,7 @@
 """Tables that give each word some numbers: embeddings or feature norms."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -8,11 +9,14 @@ from functools import partial
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from study.errors import InputError, option
+from study.errors import InputError, first_few, option
 from study.formats.tables import Table, TableSource, read_table
+from study.reporting import note
 from study.settings.design import StimuliSettings
 
 LABELS = ["word", "category"]
+BOOKKEEPING = re.compile(r"(?i)((word|item|row)[ _]?)?(id|index|(log(10)?[ _]?)?freq(uency|uenz)?|zipf)|unnamed: \d+")
+FEWEST_DIMENSIONS = 10
 
 
 @contextmanager
@@ -35,13 +39,16 @@ def advising_on_columns(name: str) -> Iterator[None]:
 
 
 def read_vectors(source: TableSource, settings: StimuliSettings | None = None) -> pd.DataFrame:
-    """Return a table's numbers, indexed by its `word` column. `category` and columns with no number are left out."""
+    """Return a table's numbers, indexed by its `word` column. Labels, IDs and the like are left out."""
     table = _read(source, settings or StimuliSettings())
     words = table.text("word")
     table.refuse("word", (words == "").to_numpy(), "is empty. Fill it in or delete the row.")
     table.refuse("word", words.duplicated().to_numpy(), "is listed twice. Keep one row for each word.")
     others = table.cells.drop(columns=LABELS, errors="ignore")
     names = [name for name, cells in others.items() if _has_numbers(cells)]
+    if strays := _strays(names):
+        note(f"{table.path.name}: these columns are left out, as they seem to be no features: {first_few(strays)}.")
+        names = [name for name in names if name not in strays]
     if not names:
         raise InputError(f'{table.path} has no numbers. Add a column for each feature or dimension, beside "word".')
     numbers = {name: table.numbers(name, missing_ok=False) for name in names}
@@ -60,6 +67,18 @@ def _read(source: TableSource, settings: StimuliSettings) -> Table:
                 with suppress(InputError):
                     return read(columns={"word": settings.columns["word"]})
             raise
+
+
+def _strays(names: list[str]) -> list[str]:
+    """Return IDs and frequencies, and the few columns that stand beside numbered ones such as d1 to d300."""
+    stems = [re.sub(r"\d+$", "#", name) for name in names]
+    stem, count = max(Counter(stems).items(), key=lambda item: item[1], default=("", 0))
+    numbered = count >= max(FEWEST_DIMENSIONS, 0.8 * len(names))
+    return [
+        name
+        for name, own in zip(names, stems, strict=True)
+        if BOOKKEEPING.fullmatch(name) or (numbered and own != stem)
+    ]
 
 
 def _has_numbers(cells: pd.Series) -> bool:

@@ -18,11 +18,12 @@ from model.learners.language_model.network import Network, Tree
 from model.learners.language_model.passages import Passage
 from study.arrays import Floats
 from study.errors import InputError
-from study.reporting import progress
+from study.reporting import note, progress
 
 TREE_NODES = 256  # larger trees waste attention on other branches, and smaller ones multiply slowly
 ROWS_IN_CACHE = 4
 LOWEST_LOGIT = -60.0  # below the highest. Lower ones add nothing, and are slow to compute with
+FEWEST_JUDGED, TOKENS_A_WORD, LETTERS_A_TOKEN = 10, 1.5, 3.2
 Tokens = tuple[int, ...]
 
 
@@ -52,7 +53,9 @@ class Scorer:
     def score(self, passages: Sequence[Passage]) -> list[Floats]:
         """Return words x (surprisal, entropy) for each passage, in nats."""
         values = [np.empty((len(passage.words), 2)) for passage in passages]
-        for tree, words in progress(list(self._trees(self._sequences(passages))), "Language model"):
+        sequences = self._sequences(passages)
+        self._note_foreign_words(passages, [span for spans in sequences.values() for span in spans])
+        for tree, words in progress(list(self._trees(sequences)), "Language model"):
             wanted = sorted({node for _, nodes in words for node in nodes})
             row_of = {node: row for row, node in enumerate(wanted)}
             logits = self.network.logits(tree, wanted)
@@ -63,6 +66,18 @@ class Scorer:
                 inside = chosen.sum(dtype=np.float64) - log_total[rows[0], spaced] - log_total[rows[1:], 0].sum()
                 values[span.passage][span.word] = -inside - log_total[rows[-1], 1], entropy[rows[0], spaced]
         return values
+
+    def _note_foreign_words(self, passages: Sequence[Passage], spans: list[Span]) -> None:
+        """A model cuts the words of a language that it hardly knows into many short tokens."""
+        pieces = {passages[span.passage].words[span.word]: span.stop - span.start for span in spans}
+        pieces = {word: count - sum(not letter.isalpha() for letter in word) for word, count in pieces.items()}
+        tokens, letters = sum(pieces.values()), sum(map(str.isalpha, "".join(pieces)))
+        if len(pieces) >= FEWEST_JUDGED and tokens > max(TOKENS_A_WORD * len(pieces), letters / LETTERS_A_TOKEN):
+            note(
+                f'Warning: "{self.network.name}" cuts your words into {tokens / len(pieces):.1f} pieces on average, '
+                "so it probably does not know their language. Its surprisal then reflects spelling more than "
+                "meaning. Use a model of your language."
+            )
 
     def _sequences(self, passages: Sequence[Passage]) -> dict[Tokens, list[Span]]:
         """Return the sequences to run. Past the model's window, they start again every half window."""

@@ -12,6 +12,7 @@ LEARNERS = {
     "feature_surprise": lambda names, table: FeatureLearner(Vocabulary(names, "table"), table, tau=3, prior=1.5),
     "embedding_surprise": lambda names, table: EmbeddingLearner(Vocabulary(names, "table"), table, tau=3, noise=2),
 }
+REMEMBERED = np.exp(-np.arange(200) / 3).sum()
 each_learner = pytest.mark.parametrize("measure", LEARNERS)
 
 
@@ -30,7 +31,8 @@ def divergence(before, after, low, high):
 
 
 def test_feature_surprise_is_the_summed_divergence_between_beta_beliefs():
-    yes, no, beliefs = np.zeros(4), np.zeros(4), []
+    average = np.mean(list(BIRDS.values()), axis=0)
+    yes, no, beliefs = REMEMBERED * average, REMEMBERED * (1 - average), []
     for name in ("robin", "?", "penguin"):
         x = np.array(BIRDS.get(name, 0))
         yes, no = np.exp(-1 / 3) * yes + x, np.exp(-1 / 3) * no + (1 - x) * (name != "?")
@@ -43,7 +45,7 @@ def test_feature_surprise_is_the_summed_divergence_between_beta_beliefs():
 def test_embedding_surprise_is_the_divergence_between_gaussian_beliefs():
     table = np.array(list(BIRDS.values()))
     scaled = dict(zip(BIRDS, (table - table.mean(axis=0)) / np.sqrt(table.var(axis=0).mean()), strict=True))
-    count, total, beliefs = 0, 0, []
+    count, total, beliefs = REMEMBERED, 0, []
     for name in ("robin", "?", "penguin"):
         count, total = np.exp(-1 / 3) * count + (name != "?"), np.exp(-1 / 3) * total + scaled.get(name, 0)
         precision = 1 + count / 2
@@ -57,7 +59,29 @@ def test_one_binary_feature_is_the_categorical_learner_with_two_categories():
     shown = Words(np.array(["no", "yes"], dtype=object)[category], category, category, 2)
     graded = LEARNERS["feature_surprise"](["no", "yes"], np.array([[0.0], [1.0]])).observe(shown)
     categorical = CategoricalLearner(tau=3, prior=1.5).observe(shown)
-    assert graded["feature_surprise"] == pytest.approx(categorical["bayesian_surprise"], abs=1e-12)
+    assert graded["feature_surprise"][100:] == pytest.approx(categorical["bayesian_surprise"][100:], abs=1e-12)
+
+
+@each_learner
+@pytest.mark.parametrize("tau", [1, 3, 30])
+def test_a_sessions_first_words_surprise_no_more_than_later_ones(measure, tau):
+    rng, names = np.random.default_rng(0), [f"w{number}" for number in range(100)]
+    learner = LEARNERS[measure](names, (rng.random((100, 300)) < 0.1).astype(float))
+    sessions = []
+    for _ in range(20):
+        learner.reset(tau)
+        sessions.append(learner.observe(words(*rng.choice(names, 200)))[measure])
+    means = np.mean(sessions, axis=0)
+    ratios = means[:5] / means[100:].mean()
+    assert ratios[0] < 1.15 and ratios[1:] == pytest.approx(1, abs=0.15)
+
+
+@each_learner
+def test_words_of_sentences_have_no_category_and_are_found_without_their_marks(measure):
+    texts = np.array(["“Robin,", "", "penguin."], dtype=object)
+    sentence = Words(texts, np.full(3, UNKNOWN), np.arange(1, 4), 0)
+    found = LEARNERS[measure](list(BIRDS), np.array(list(BIRDS.values()))).observe(sentence)[measure]
+    np.testing.assert_array_equal(found, surprise(measure, "robin", "?", "penguin"))
 
 
 @each_learner

@@ -70,5 +70,5 @@ def test_a_learner_that_changes_its_words_harms_no_other(tmp_path):
 
 
 def test_a_column_of_ids_does_not_pass_for_a_dimension(tmp_path):
-    with pytest.raises(InputError, match='column "id" holds whole numbers that outweigh'):
-        regressors(tmp_path, {"e.csv": "id,word,x,y\n1,owl,0.1,-0.3\n2,saw,0.4,0.2\n3,axe,0.3,0.1"}, embeddings="e.csv")
+    with pytest.raises(InputError, match='column "nr" holds whole numbers that outweigh'):
+        regressors(tmp_path, {"e.csv": "nr,word,x,y\n1,owl,0.1,-0.3\n2,saw,0.4,0.2\n3,axe,0.3,0.1"}, embeddings="e.csv")

@@ -81,6 +81,13 @@ def test_vectors_are_indexed_by_word_and_a_repeated_word_is_refused(tmp_path):
         read_vectors(path)
 
 
+def test_ids_and_norms_beside_the_dimensions_are_left_out_of_vectors(capsys):
+    dimensions = pd.DataFrame({f"d{number}": [0.1, number] for number in range(20)}, index=["dog", "cat"])
+    table = dimensions.assign(word=dimensions.index, ID=[1, 2], valence=[3.5, 4.2])
+    assert list(read_vectors(table)) == list(dimensions) and "ID, valence" in capsys.readouterr().out
+    assert list(read_vectors(table[["word", "ID", "valence", "d1"]])) == ["valence", "d1"]
+
+
 @pytest.mark.parametrize("language", ["de", "en"])
 def test_new_study_has_ten_categories_of_ten_and_a_nonword_for_each_trial(tmp_path, language):
     n400lab("init", tmp_path / "my study", "--language", language)

@@ -122,6 +122,13 @@ def test_a_shared_context_is_run_once(untrained):
     assert len(run) == 1 + 6 + 3
 
 
+def test_a_language_that_the_model_hardly_knows_is_pointed_out(untrained, capsys):
+    folder = untrained("gpt2")[1]
+    for lists, foreign in [("stimuli/en/words.csv", False), ("stimuli/words.csv", True)]:
+        add_surprise(pd.read_csv(ROOT / lists)[["word"]].assign(sentence=1), language_model=folder)
+        assert ("does not know their language" in capsys.readouterr().out) == foreign
+
+
 def test_a_models_own_code_is_never_run(untrained, tmp_path):
     _, folder = untrained("gpt2")
     (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')", encoding="utf-8")
