@@ -1,7 +1,9 @@
 """The sound card, which starts a sound at a given time and says when it really did. Times are on LSL's clock."""
 
+import io
 import statistics
 import time
+from contextlib import redirect_stdout
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,7 +15,7 @@ from study.errors import InputError, first_few
 LEAD_SECONDS = 0.1
 BUFFER_SECONDS = 0.03  # sounds are scheduled, so a buffer that rides out a busy moment costs no accuracy
 RATE = 48000
-PLAYBACK, LOW_LATENCY, KEEP_RUNNING = 1, 1, 1
+PLAYBACK, LOW_LATENCY, KEEP_RUNNING, ABORT = 1, 1, 1, 2
 TRIES, WAKING_SECONDS, LATE_SECONDS = 3, 4.0, 0.002
 
 
@@ -46,7 +48,8 @@ class SoundCard:
 
             self._call, self._its_clock, self._offset = PsychPortAudio, GetSecs, 0.0
             self._call("Verbosity", 0)
-            outputs = [device for device in self._call("GetDevices") if device["NrOutputChannels"]]
+            with redirect_stdout(io.StringIO()):  # where there is no device, it prints its whole usage
+                outputs = [device for device in self._call("GetDevices") if device["NrOutputChannels"]]
             if not outputs:
                 raise InputError("This computer has no sound card, and the plan has sounds. Connect one.")
             index = [] if name is None else _device_named(name, outputs)
@@ -91,6 +94,7 @@ class SoundCard:
         return float(began - self._offset) if (began := self._status()["StartTime"]) else None
 
     def close(self) -> None:
+        self._call("Stop", self._handle, ABORT, 0)
         self._call("Close", self._handle)
 
     def _status(self) -> Any:

@@ -11,9 +11,11 @@ from model.learners.regressors import session_regressors
 from model.learners.vectors import read_vectors
 from stimuli.lists.lexicon import Lexicon, load_lexicon
 from stimuli.lists.word_lists import Listed, read_lists, sound_lists
+from stimuli.media.files import with_sound_lengths
 from stimuli.piloting import flaws
 from stimuli.piloting.coherence import embed_words
-from stimuli.piloting.materials import Materials
+from stimuli.piloting.materials import Examined, Materials
+from stimuli.piloting.media import file_problems
 from stimuli.piloting.responses import Responses, pilot_responses, response_problems
 from stimuli.planning import plan_from_lists
 from stimuli.planning.audit import Audit, audit_plan
@@ -50,6 +52,13 @@ class Findings(Materials):
     def lists(self) -> list[Materials]:
         return [self, *self.other_lists]
 
+    def describe(self) -> list[str]:
+        return [
+            f"{one.name}: " * bool(one.name)
+            + f"{len(one.words)} words, {one.words.category.nunique()} categories, {len(one.nonwords)} non-words"
+            for one in self.lists
+        ]
+
 
 def examine(study: Path, settings: Settings, references: References, seed: int) -> Findings:
     """Examine a study's lists, those of each condition among them. Only a file that cannot be read is refused."""
@@ -61,10 +70,13 @@ def examine(study: Path, settings: Settings, references: References, seed: int) 
     (name, (words, nonwords)), *others = lists.items()
     found = Findings(name=name, words=words.sound(), nonwords=nonwords.sound().text)
     found.other_lists = [Materials(name=key, words=a.sound(), nonwords=b.sound().text) for key, (a, b) in others]
-    lexicon = _lexicon(found, study, settings, references.lexicon)
+    needs_lexicon = any(not listed.written().empty for pair in lists.values() for listed in pair)
+    if lexicon := lexicon_for(found, study, settings, references.lexicon) if needs_lexicon else None:
+        found.lexicon, found.lexicon_reading = lexicon.name, lexicon.reading
     vectors = _vectors(study, settings, references, sorted({text for one in found.lists for text in one.words.text}))
     for one in found.lists:
         one.examine_words(*lists[one.name], lexicon, settings)
+        one.problems += file_problems(study, *lists[one.name])
         one.problems += flaws.category_problems(lists[one.name][0], max(each[one.name].design.run_lengths))
         one.examine_coherence(lists[one.name][0], *vectors)
     for other in found.other_lists:
@@ -93,12 +105,11 @@ def _with_distinct_lists(settings: Settings) -> dict[str, Settings]:
     }
 
 
-def _lexicon(found: Findings, study: Path, settings: Settings, own: TableSource | None) -> Lexicon | None:
+def lexicon_for(found: Examined, study: Path, settings: Settings, own: TableSource | None) -> Lexicon | None:
     """A user's lexicon that cannot be read is refused, but a language that has none is only a problem."""
     lexicon = load_lexicon(study, settings.stimuli, own) if own is not None or settings.stimuli.lexicon else None
     with found.part("language"):
         lexicon = lexicon or load_lexicon(study, settings.stimuli)
-        found.lexicon, found.lexicon_reading = lexicon.name, lexicon.reading
     if not lexicon:
         found.not_examined["lexicon"] = "Spelling and neighbours were not examined, since there is no lexicon."
     return lexicon
@@ -117,11 +128,11 @@ def _vectors(
 
 
 def _examine_plan(found: Findings, study: Path, settings: Settings, seed: int) -> None:
-    if any(problem.kind == "small_category" for problem in found.problems):
+    if any(problem.kind in ("small_category", "bad_file") for problem in found.problems):
         return
     lists = {name: sound_lists(*read_lists(study, own.stimuli)) for name, own in settings.by_condition().items()}
     with found.part("design", fatal=True):
-        plan = plan_from_lists(lists, settings, seed)
+        plan = with_sound_lengths(study, plan_from_lists(lists, settings, seed))
         found.audit = audit_plan(plan, lists, settings)
         regressors = session_regressors(
             Trials(plan).with_planned_onsets(settings.timing.word),

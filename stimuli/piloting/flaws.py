@@ -34,15 +34,18 @@ def lexical_problems(words: Listed, nonwords: Listed, lexicon: Lexicon) -> Itera
 def display_problems(listed: Listed, font: Font, display: DisplaySettings) -> Iterator[Problem]:
     """Yield the items that the screen cannot show."""
     for row, text in listed.written().text.items():
-        if missing := font.missing(text):
-            named = ", ".join(f'"{character}" (U+{ord(character):04X})' for character in missing)
-            complaint = f"needs a glyph that the font {display.font} lacks: {named}. Change it or display.font."
-            yield listed.problem(row, "missing_glyph", complaint, fatal=True)
-        if (width := font.width_cm(text)) > display.width_cm:
-            complaint = f"is too wide for the screen: {width:.1f} of {display.width_cm:g} cm."
-            yield listed.problem(
-                row, "too_wide", f"{complaint} Replace it or lower display.text_height_deg.", fatal=True
-            )
+        for kind, complaint in display_faults(text, font, display):
+            yield listed.problem(row, kind, complaint, fatal=True)
+
+
+def display_faults(text: str, font: Font, display: DisplaySettings) -> Iterator[tuple[str, str]]:
+    """Yield the kind and the wording of each reason why the screen cannot show a word."""
+    if missing := font.missing(text):
+        named = ", ".join(f'"{character}" (U+{ord(character):04X})' for character in missing)
+        yield "missing_glyph", f"needs a glyph that the font {display.font} lacks: {named}. Change it or display.font."
+    if (width := font.width_cm(text)) > display.width_cm:
+        complaint = f"is too wide for the screen: {width:.1f} of {display.width_cm:g} cm."
+        yield "too_wide", f"{complaint} Replace it or lower display.text_height_deg."
 
 
 def category_problems(words: Listed, longest_run: int) -> Iterator[Problem]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from stimuli.lists.word_lists import Listed, Problem
 from study.behaviour import Behaviour, score
-from study.sessions import Mode, list_sessions
+from study.sessions import Mode, Session, list_sessions
 from study.trials import PRACTICE_BLOCK
 
 # One slip says nothing about an item.
@@ -25,15 +25,19 @@ class Responses:
     items: pd.DataFrame
 
 
-def pilot_responses(study: Path) -> Responses | None:
-    """Score the pilot sessions, without practice; where there are none, the simulated sessions that have no EEG."""
+def pilot_sessions(study: Path) -> list[Session]:
+    """Return the pilot sessions; where there are none, the simulated sessions that have no EEG."""
     every = list_sessions(study)
-    sessions = [session for session in every if session.info.mode == "pilot"] or [
+    return [session for session in every if session.info.mode == "pilot"] or [
         session
         for session in every
         if session.info.mode == "simulated" and session.settings().recording.source == "none"
     ]
-    if not sessions:
+
+
+def pilot_responses(study: Path) -> Responses | None:
+    """Score the pilot sessions, without practice."""
+    if not (sessions := pilot_sessions(study)):
         return None
     events = {session.name: session.events() for session in sessions}
     events = {name: rows[(rows.block != PRACTICE_BLOCK) & ~rows.interrupted] for name, rows in events.items()}

@@ -9,7 +9,7 @@ from typing import get_args
 import pandas as pd
 from rapidfuzz.distance import OSA
 
-from stimuli.lists.word_lists import INVISIBLE, MAX_BYTES, MAX_LETTERS, MAX_ROWS
+from stimuli.lists.word_lists import GARBLED, INVISIBLE, MAX_BYTES, MAX_LETTERS, MAX_ROWS
 from stimuli.sentences.words import find_target, split_words
 from study.errors import InputError, first_few
 from study.formats.tables import Table, plain_spelling, read_table
@@ -18,7 +18,6 @@ from study.settings import Settings
 from study.settings.stimuli import SentenceColumn
 from study.trials import own_columns_of
 
-GARBLED = "[\x00-\x1f\ufffd]|Ã[\u00a0-\u00bfŸ„–œ]|^#[A-Z/0]{3,}[!?]?$"
 PRACTICE = re.compile(r"practi[cs]e|übung|uebung")
 FILLER = re.compile(r"(fillers?|füller|fueller)([\W_\d].*)?")
 MAX_WORDS, MAX_QUESTION_LETTERS = 500, 500
@@ -132,10 +131,7 @@ def _words(table: Table, row: int, sentence: str, target: str) -> tuple[list[str
             raise ValueError(f"has over {MAX_WORDS} words, or a word of over {MAX_LETTERS} letters. Shorten it.")
         column = "target"
         if target:
-            among = [word if not targets or place in targets else "" for place, word in enumerate(words, 1)]
-            if [named := find_target(among, target)] != (targets or [named]):
-                raise ValueError("is not the word that the sentence marks. Keep one of the two.")
-            targets = [named]
+            targets = [find_target(words, target, targets)]
     except ValueError as error:
         cell = table.text(column)[row]
         raise table.error(row, f'"{cell[:MAX_LETTERS]}" in column "{table.headings[column]}" {error}') from None

@@ -32,14 +32,16 @@ def split_words(sentence: str) -> tuple[list[str], list[int]]:
     return words, [position for position, target in enumerate(targets, 1) if target]
 
 
-def find_target(words: list[str], cell: str) -> int:
-    """Return the position of the word that a cell of the column `target` names or counts to."""
+def find_target(words: list[str], cell: str, marked: list[int]) -> int:
+    """Return the position of the word that a cell of the column `target` names or counts to. Any mark must agree."""
     found = [position for position, word in enumerate(words, 1) if bare(word).casefold() == bare(cell).casefold()]
     if cell.isdecimal() and 1 <= int(cell) <= len(words):
         found = sorted({*found, int(cell)})
     if not found:
         raise ValueError(f"is none of the sentence's {len(words)} words. Write the word, or its position from 1.")
-    if len(found) > 1:
+    if marked and not (len(marked) == 1 and marked[0] in found):
+        raise ValueError("is not the word that the sentence marks. Keep one of the two.")
+    if len(found := marked or found) > 1:
         raise ValueError(f"could be word {found[0]} or word {found[1]}. Empty the cell, and mark the word like *this*.")
     return found[0]
 

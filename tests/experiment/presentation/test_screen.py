@@ -13,7 +13,7 @@ from tests.support import ROOT
 
 # PsychoPy takes its display when it is imported, so it gets a process of its own.
 PROBE = """
-import json, subprocess, sys
+import json, os
 import numpy as np, psutil
 from experiment.presentation.keys import WindowKeys
 from experiment.equipment.preflight import Preflight
@@ -22,6 +22,7 @@ from experiment.presentation.stimuli.text import Text
 from study.plans import Cue
 from study.errors import InputError
 from study.settings import Settings
+from tests.experiment.keyboard import press
 
 def refusal(check, *arguments):
     try:
@@ -42,7 +43,7 @@ for name, word in {"plain": "Straße", "wide": "Donaudampfschiff" * 4}.items():
 found["font"] = refusal(Screen, Settings(display={"font": "Noto Sanz"}).display)
 found["key"] = refusal(Preflight(Settings(response={"keys": ["f", "spce"]})).check_keyboard, keys)
 screen.flip("fixation")
-subprocess.run(["xdotool", "key", "f", "f", "Return"], check=True)
+press(os.environ.get("DISPLAY", ""), "f", "f", "Return")
 found["presses"] = [press.key for press in keys.poll()]
 
 screen.set_word("H")
@@ -99,7 +100,7 @@ def test_the_window_shows_each_script_as_it_was_set(display, tmp_path):
 
 def test_window_shows_and_refuses_what_it_should_and_its_memory_stays_flat(display):
     done = subprocess.run(
-        [sys.executable, "-c", PROBE], env=os.environ | {"DISPLAY": display}, capture_output=True, text=True
+        [sys.executable, "-c", PROBE], env=os.environ | {"DISPLAY": display}, cwd=ROOT, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
     found = json.loads(done.stdout.splitlines()[-1])
