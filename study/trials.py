@@ -163,5 +163,6 @@ def written_by_us(table: Table, measures: Iterable[str] = ()) -> list[str]:
 
 
 def _plain(frame: pd.DataFrame) -> list[Row]:
-    values = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
-    return [dict(zip(frame.columns, row, strict=True)) for row in values]
+    names, values = frame.columns.tolist(), frame.to_numpy(dtype=object, copy=True)
+    values[pd.isna(values)] = None
+    return [dict(zip(names, row, strict=True)) for row in values.tolist()]

@@ -95,8 +95,11 @@ class BdfSamples:
             file.seek(self._header_bytes + first * self._record_bytes - 1)
             words = self._words(file.read((last - first) * self._record_bytes + 1), last - first, len(self.gains))
         samples = np.empty((len(rows), last - first, self.per_record), np.float32)
+        steps = np.empty(samples.shape[1:], np.int32)
         for row, channel in zip(rows, samples, strict=True):
-            channel[:] = words[:, row] >> 8
+            steps[:] = words[:, row]  # arithmetic is faster on an aligned copy
+            steps >>= 8
+            channel[:] = steps
             channel *= np.float32(self.gains[row])
             channel += np.float32(self.offsets[row])
         return samples.reshape(len(rows), -1)[:, start - first * self.per_record : stop - first * self.per_record]

@@ -11,7 +11,7 @@ import numpy as np
 from analysis.readers.annotations import ARTEFACT
 from analysis.readers.recording import NOWHERE, HostClock, Mark, Recording, Triggers
 from analysis.readers.timestamps import StreamClock, stream_clock
-from analysis.readers.triggers import COUNTER_CHANNEL, TRIGGER_CHANNEL, channel_triggers
+from analysis.readers.triggers import COUNTER_CHANNEL, channel_triggers
 from analysis.readers.xdf_index import RegularStream, Stream, index_xdf
 from analysis.readers.xdf_markers import holds_events, marker_triggers, own_markers
 from study.arrays import Indices, Samples
@@ -38,11 +38,7 @@ def open_xdf(path: Path, settings: RecordingSettings) -> Recording:
     times = np.concatenate([stream.times for stream in chosen])
     clock, channels = stream_clock(times, parts[0].rate, settings.max_jitter, doubts), stream_channels(first.header)
     counters = [row for row, channel in enumerate(channels) if COUNTER_CHANNEL.fullmatch(channel.label)]
-    lines = [
-        row
-        for row, channel in enumerate(channels)
-        if row not in counters and (TRIGGER_CHANNEL.fullmatch(channel.label) or TRIGGER_CHANNEL.fullmatch(channel.type))
-    ]
+    lines = [row for row in parts[0].lines if row not in counters]
     rows = [row for row in range(len(channels)) if row not in counters + lines]
     whole_numbers = "int" in first["channel_format"]
     scales = stream_scales([channels[row] for row in rows], settings, whole_numbers=whole_numbers, name=str(path))
@@ -92,24 +88,22 @@ def _identity(stream: Stream) -> tuple[object, ...]:
 
 def _reader(parts: list[RegularStream], rows: Indices) -> Callable[[int, int], Samples]:
     """Return a reader of some channels of several streams as one."""
-    origins = np.cumsum([0, *(part.edges[-1] for part in parts)])
+    origins = np.cumsum([0, *(part.edges[-1] for part in parts)]).tolist()
 
     def read(start: int, stop: int) -> Samples:
-        span = range(rows[0], rows[-1] + 1)
-        blocks = [
-            part.read(max(start, first) - first, min(stop, last) - first, span)
-            for part, first, last in zip(parts, origins[:-1], origins[1:], strict=True)
-            if start < last and stop > first
-        ]
-        block = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
-        return (block.T if len(span) == len(rows) else block.T[rows - rows[0]]).astype(np.float32, order="C")
+        span, stop = slice(rows[0], rows[-1] + 1), min(stop, origins[-1])
+        block = np.empty((span.stop - span.start, stop - start), np.float32)
+        for part, first, last in zip(parts, origins[:-1], origins[1:], strict=True):
+            if (low := max(start, first)) < (high := min(stop, last)):
+                part.read(low - first, high - first, span, block[:, low - start : high - start])
+        return block if len(block) == len(rows) else block[rows - rows[0]]
 
     return read
 
 
 def _line(parts: list[RegularStream], row: int, name: str, clock: StreamClock) -> list[Triggers]:
     """Return the triggers in one of the amplifier's channels, but for those whose stamps are in doubt."""
-    values = np.concatenate([part.read(0, part.edges[-1], range(row, row + 1))[:, 0] for part in parts])
+    values = np.concatenate([part.channel(row) for part in parts])
     return [
         replace(found, times=found.times[sound][order], labels=found.labels[sound][order])
         for found in channel_triggers(name, values, clock.rate, clock.times_of)

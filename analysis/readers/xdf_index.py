@@ -18,7 +18,9 @@ import numpy as np
 import pyxdf
 from numpy.typing import NDArray
 
+from analysis.readers.triggers import COUNTER_CHANNEL, TRIGGER_CHANNEL
 from study.arrays import Floats, Indices
+from study.channels import StreamChannel, stream_channels
 from study.errors import InputError
 from study.formats.xdf import (
     FILE_HEADER,
@@ -34,6 +36,15 @@ from study.formats.xdf import (
     stream_header,
 )
 
+GROUP_BYTES = 2**18  # chunks are read and turned in groups that fit the processor's cache
+
+
+def is_line(channel: StreamChannel) -> bool:
+    """Say whether a channel carries triggers or counts markers, and so is no signal."""
+    return bool(
+        COUNTER_CHANNEL.fullmatch(channel.label) or any(map(TRIGGER_CHANNEL.fullmatch, (channel.label, channel.type)))
+    )
+
 
 @dataclass
 class RegularStream:
@@ -43,43 +54,70 @@ class RegularStream:
     rate: float
     channel_count: int
     value_type: np.dtype
-    places: list[tuple[int, int]] = field(default_factory=list)
-    """The offset and size in bytes of each chunk's samples."""
+    lines: dict[int, list[NDArray[Any]]]
+    """The values of the trigger channels by row. They are kept while indexing, which saves a pass through the file."""
+    starts: list[int] = field(default_factory=list)
+    stops: list[int] = field(default_factory=list)
+    """The bytes at which each chunk's samples start and stop."""
     edges: list[int] = field(default_factory=lambda: [0])
     """The number of each chunk's first sample, then the count of all samples."""
     stamps: list[Floats] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.width = self.channel_count * self.value_type.itemsize
+        self.stride = 1 + STAMP_BYTES + self.width
 
     def add(self, offset: int, data: bytes, count: int) -> None:
         """Note a chunk's samples, as many as are whole."""
-        stride = 1 + STAMP_BYTES + self.width
-        if count and len(data) == count * stride:
-            stamps, size = np.ndarray(count, "<f8", data, 1, (stride,)).copy(), len(data)
+        if count and len(data) == count * self.stride:
+            stamps, size = np.ndarray(count, "<f8", data, 1, (self.stride,)).copy(), len(data)
         elif len(starts := _value_offsets(data, count, self.width)):
             stamps, size = self._filled_stamps(data, starts), int(starts[-1]) + self.width
         else:
             return
         self.stamps.append(stamps)
-        self.places.append((offset, size))
+        self.starts.append(offset)
+        self.stops.append(offset + size)
         self.edges.append(self.edges[-1] + len(stamps))
+        if self.lines:
+            values = self._values(memoryview(data)[:size], len(stamps))
+            for row, kept in self.lines.items():
+                kept.append(values[:, row].copy())
 
-    def read(self, start: int, stop: int, channels: range) -> NDArray[Any]:
-        """Return samples x some neighbouring channels."""
-        skipped, width = channels.start * self.value_type.itemsize, len(channels) * self.value_type.itemsize
+    def read(self, start: int, stop: int, channels: slice, out: NDArray[Any]) -> NDArray[Any]:
+        """Fill `out` with some neighbouring channels x samples, and return it."""
         first, last = bisect_right(self.edges, start) - 1, bisect_left(self.edges, stop)
-        origin, stride = self.edges[first], 1 + STAMP_BYTES + self.width
-        block = np.empty((self.edges[last] - origin, width), np.uint8)
         with self.path.open("rb", buffering=0) as file:
-            for chunk, (offset, size) in enumerate(self.places[first:last], first):
-                file.seek(offset)
-                data, rows = file.read(size), block[self.edges[chunk] - origin : self.edges[chunk + 1] - origin]
-                if size == len(rows) * stride:
-                    rows[:] = np.ndarray(rows.shape, np.uint8, data, 1 + STAMP_BYTES + skipped, (stride, 1))
-                else:
-                    rows[:] = _gather(data, skipped + _value_offsets(data, len(rows), self.width), width)
-        return block[start - origin : stop - origin].view(self.value_type)
+            while first < last:
+                offset = file.seek(self.starts[first])
+                group = range(first, bisect_right(self.stops, offset + GROUP_BYTES, first + 1, last))
+                data = memoryview(file.read(self.stops[group[-1]] - offset))
+                if len(data) < self.stops[group[-1]] - offset:
+                    raise InputError(f"{self.path} became shorter while it was read. Try again.")
+                origin, end = self.edges[first], self.edges[group.stop]
+                block = np.empty((end - origin, self.width), np.uint8)
+                for chunk in group:
+                    rows = block[self.edges[chunk] - origin : self.edges[chunk + 1] - origin]
+                    content = data[self.starts[chunk] - offset : self.stops[chunk] - offset]
+                    rows[:] = self._values(content, len(rows)).view(np.uint8)
+                low, high, first = max(start, origin), min(stop, end), group.stop
+                wanted = block.view(self.value_type)[low - origin : high - origin, channels]
+                out[:, low - start : high - start] = wanted.T
+        return out
+
+    def _values(self, data: memoryview, count: int) -> NDArray[Any]:
+        """Return a chunk's samples x channels."""
+        shape, size = (count, self.channel_count), self.value_type.itemsize
+        if len(data) == count * self.stride:
+            return np.ndarray(shape, self.value_type, data, 1 + STAMP_BYTES, (self.stride, size))
+        content = bytes(data)
+        return _gather(content, _value_offsets(content, count, self.width), self.width).view(self.value_type)
+
+    def channel(self, row: int) -> NDArray[Any]:
+        """Return all of one channel's values."""
+        if row in self.lines:
+            return np.concatenate(self.lines[row])
+        return self.read(0, self.edges[-1], slice(row, row + 1), np.empty((1, self.edges[-1]), self.value_type))[0]
 
     def thinned(self) -> bytes:
         """Return the content of a chunk with the stamp of each chunk's first sample, for a stream of one int8."""
@@ -121,7 +159,7 @@ def index_xdf(path: Path) -> tuple[list[Stream], str]:
     """Return a file's streams, and the date and time in its header. A file that was cut short gives what it has."""
     index = _Index(path)
     logging.getLogger("pyxdf").setLevel(logging.CRITICAL)  # it warns about every gap that it was told to leave
-    with path.open("rb") as file:
+    with path.open("rb", buffering=2**12) as file:  # a larger buffer would copy all samples twice
         if not MAGIC.startswith(file.read(len(MAGIC))):
             raise InputError(f"{path} is not an XDF file. Check that its name ends as its format requires.")
         try:
@@ -174,8 +212,9 @@ class _Index:
         rate, value_type = float(info.findtext("nominal_srate", "")), info.findtext("channel_format")
         if rate <= 0 or value_type not in VALUE_TYPES:
             return content
-        count = int(info.findtext("channel_count", ""))
-        self.regular[chunk.stream] = RegularStream(self.path, rate, count, np.dtype(VALUE_TYPES[value_type]))
+        channels, kind = stream_channels(info), np.dtype(VALUE_TYPES[value_type])
+        lines = {row: list[NDArray[Any]]() for row, channel in enumerate(channels) if is_line(channel)}
+        self.regular[chunk.stream] = RegularStream(self.path, rate, len(channels), kind, lines)
         return stream_header("thinned", "", "", "int8", rate, [{"label": "none"}]).encode()
 
     def _keep(self, tag: int, stream: int, content: bytes) -> None:

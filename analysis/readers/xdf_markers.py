@@ -63,11 +63,11 @@ def _goes_on(earlier: Stream, later: Stream) -> bool:
 
 
 def _channel(source: str, parts: list[Stream], column: int, counts: Triggers | None) -> list[Triggers]:
-    times, rows = np.concatenate([part.times for part in parts]), range(column, column + 1)
+    times = np.concatenate([part.times for part in parts])
     if not parts[0].regular:
         values = np.array([str(row[column]) for part in parts for row in part.values], object)
     else:
-        values = np.concatenate([part.regular.read(0, len(part.times), rows)[:, 0] for part in parts if part.regular])
+        values = np.concatenate([part.regular.channel(column) for part in parts if part.regular])
         if (rate := len(times) / max(np.ptp(times), 1)) > SAMPLED_RATE:
             clock = stream_clock(times, rate, np.inf)
             return [replace(one, by_lsl=True) for one in channel_triggers(source, values, rate, clock.times_of)]

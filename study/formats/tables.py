@@ -122,7 +122,8 @@ class Table:
 
     def _parse_numbers(self, column: str) -> NDArray[np.float64]:
         try:
-            return self.cells[column].to_numpy(dtype=object).astype(np.float64)
+            cells = self.cells[column].to_numpy(dtype=object)
+            return np.where(cells == "n/a", np.nan, cells).astype(np.float64)
         except (ValueError, TypeError):
             text = self.text(column).str.replace("−", "-")
         with_comma = text.str.contains(",", regex=False).to_numpy()
