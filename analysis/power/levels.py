@@ -2,18 +2,25 @@
 
 import numpy as np
 
-from analysis.power.studies import Share, Studies, Unit, draw_scores, seats
+from analysis.power.studies import Share, Studies, Unit, draw_scores, in_two_steps, seats
 from analysis.statistics.differences import Cells, differences
 from analysis.statistics.flips import MIN_SUBJECTS, units_per_subject
 from study.arrays import Floats, Indices
 
+MOST_SUBJECTS = 96  # a larger study has the power of this many subjects who are that much less noisy
+STUDIES_AT_ONCE = 100
+# Each permutation seeks tau anew, so they are slow. More would change the power by less than its Monte Carlo error.
+PERMUTATIONS = (60, 300)
 
-def difference_p(studies: Studies, count: int, rng: np.random.Generator, permutations: int) -> Floats:
-    """Return (slope, tau) x studies of p values, which are NaN where `analyze` could give none."""
-    streams, subjects = studies.streams, studies.subjects
+
+def difference_p(studies: Studies, count: int, rng: np.random.Generator) -> Floats:
+    """Return studies x (slope, tau) of p values, which are NaN where `analyze` could give none."""
+    streams, subjects = studies.streams, min(studies.subjects, MOST_SUBJECTS)
     regressors, planted, levels, blocks = streams.by_level
+    quieter = subjects / studies.subjects
+    planted = planted * [1, np.sqrt(quieter), 1]
     parts, in_stretches = _parts(levels, blocks, subjects, streams.assumed.between)
-    variance = studies.variance * _inflation(studies, regressors[..., regressors.shape[2] // 2], levels)
+    variance = quieter * studies.variance * _inflation(studies, regressors[..., regressors.shape[2] // 2], levels)
 
     def cells_of(plan: int) -> list[tuple[int, int, Share]]:
         found = []
@@ -31,11 +38,15 @@ def difference_p(studies: Studies, count: int, rng: np.random.Generator, permuta
             assigned.append(level + group)
             strata.append(subject + subjects * part * in_stretches if within else 0)
     if len(set(assigned)) < len(streams.assumed.levels):
-        return np.full((2, count), np.nan)
+        return np.full((count, 2), np.nan)
     cells = Cells(np.array(assigned), np.array(strata), np.array([unit.share.products for unit in units]))
     taus = streams.followed.to_numpy()
-    batches = draw_scores(units, np.arange(len(taus)), count, rng)
-    return np.hstack([differences(cells, taus, scores, permutations) for scores in batches])
+
+    def test(scores: Floats, permutations: int) -> Floats:
+        return np.column_stack(differences(cells, taus, scores, permutations))
+
+    batches = draw_scores(units, np.arange(len(taus)), count, rng, at_once=STUDIES_AT_ONCE)
+    return np.vstack([in_two_steps(test, scores, *PERMUTATIONS) for scores in batches])
 
 
 def _parts(levels: Indices, blocks: Indices, subjects: int, between: bool) -> tuple[Indices, bool]:

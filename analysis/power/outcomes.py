@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
 
 from analysis.power.levels import difference_p
-from analysis.power.studies import Studies
+from analysis.power.studies import Studies, in_two_steps
 from analysis.statistics import LEVEL
 from analysis.statistics.comparison import CHARGE_FOR_TAU, SUPPORT
 from analysis.statistics.flips import family_p
@@ -19,8 +19,8 @@ from study.arrays import Floats
 
 PINNED = 4  # tau is pinned where the top of its interval is at most this many times the bottom
 PROFILE_POINTS = 200
-FIRST_FLIPS, IN_DOUBT = 200, (0.01, 0.15)
-PERMUTATIONS = 999  # for a difference; more would change its power by less than the Monte Carlo error
+FIRST_FLIPS = 200
+HOPELESS = 1.8  # even the test of one regressor needs a larger statistic
 Figures = dict[str, float]
 
 
@@ -55,7 +55,7 @@ class Outcomes:
         """How often conditions or groups are found to differ in slope, and in tau."""
         if not self.assumed.levels or self.assumed.is_shift:
             return {}
-        slope_p, tau_p = difference_p(self.studies, self.count, self._rng(), min(self.permutations, PERMUTATIONS))
+        slope_p, tau_p = difference_p(self.studies, self.count, self._rng()).T
         has_tau = len(self.studies.streams.followed) > 1
         return share("slope_difference", slope_p < LEVEL) | (share("tau_difference", tau_p < LEVEL) if has_tau else {})
 
@@ -125,10 +125,13 @@ class Outcomes:
 
 
 def _found(scores: Floats, permutations: int) -> NDArray[np.bool_]:
-    """Return each study's verdict. Only those that Hoeffding's bound and a few flips leave in doubt get all flips."""
+    """Return each study's verdict. Where Hoeffding's bound puts p below the level, no signs need be flipped."""
+
+    def test(scores: Floats, flips: int) -> Floats:
+        return family_p(scores, flips).min(axis=1, keepdims=True)
+
     statistic = (abs(scores.sum(axis=1)) / np.linalg.norm(scores, axis=1).clip(1e-300)).max(axis=1)
-    p = 2 * scores.shape[2] * np.exp(-(statistic**2) / 2)
-    p[p > IN_DOUBT[0]] = family_p(scores[p > IN_DOUBT[0]], FIRST_FLIPS).min(axis=1)
-    doubtful = (p > IN_DOUBT[0]) & (p < IN_DOUBT[1])
-    p[doubtful] = family_p(scores[doubtful], permutations).min(axis=1)
-    return p < LEVEL
+    found = 2 * scores.shape[2] * np.exp(-(statistic**2) / 2) < LEVEL
+    open_ = ~found & (statistic > HOPELESS)
+    found[open_] = in_two_steps(test, scores[open_], FIRST_FLIPS, permutations)[:, 0] < LEVEL
+    return found

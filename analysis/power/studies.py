@@ -1,6 +1,6 @@
 """Simulated studies of one size, drawn as the scores that the analysis takes from them and not trial by trial."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from analysis.statistics.flips import units_per_subject
 from study.arrays import Floats, Indices
 
 VALUES_AT_ONCE = 4_000_000
+IN_DOUBT = (0.02, 0.15)
 ITEM_GROUPS = 32  # items are pooled into this many shares of a score, which keeps the sign flips quick
 
 
@@ -46,18 +47,31 @@ def seats(streams: Streams, subjects: int) -> list[tuple[int, int]]:
 
 
 def draw_scores(
-    units: Sequence[Unit], chosen: Indices, count: int, rng: np.random.Generator, more: Sequence[Floats] = ()
+    units: Sequence[Unit],
+    chosen: Indices,
+    count: int,
+    rng: np.random.Generator,
+    more: Sequence[Floats] = (),
+    at_once: int = 0,
 ) -> Iterator[Floats]:
     """Yield batches of studies x (units, then `more`) x chosen candidates. `more` are covariances of pure noise."""
     distinct = {share: _root(share.covariance[np.ix_(chosen, chosen)]) for share in {unit.share for unit in units}}
     roots = [*(distinct[unit.share] for unit in units), *map(_root, more)]
     effect, spread, confounds = np.array([unit.share.planted[chosen, unit.group] for unit in units]).transpose(2, 0, 1)
-    subjects, batch = [unit.subject for unit in units], max(VALUES_AT_ONCE // (len(roots) * len(chosen)), 1)
+    subjects, batch = [unit.subject for unit in units], at_once or 1 + VALUES_AT_ONCE // (len(roots) * len(chosen))
     for size in np.diff([*range(0, count, batch), count]):
         scores = np.stack([rng.standard_normal((size, len(root))) @ root for root in roots], axis=1)
         people = rng.standard_normal((size, max(subjects) + 1, 1))[:, subjects]
         scores[:, : len(units)] += people * spread + (effect + confounds)
         yield scores
+
+
+def in_two_steps(test: Callable[[Floats, int], Floats], scores: Floats, few: int, many: int) -> Floats:
+    """Return studies x tests of p. Only the studies that a `few` permutations leave in doubt get `many`."""
+    p = test(scores, few)
+    if (doubtful := ((p > IN_DOUBT[0]) & (p < IN_DOUBT[1])).any(axis=1)).any():
+        p[doubtful] = test(scores[doubtful], many)
+    return p
 
 
 class Studies:
