@@ -30,6 +30,7 @@ from study.turns import turn_details
 
 # Plans differ little, and long ones least, so subjects share a few. An optimised one takes seconds to make.
 PLANS, OPTIMISED_PLANS, WORDS_IN_PLANS, WORDS_BY_CATEGORIES = 8, 2, 12_000, 600_000
+SENTENCE_PLANS, TARGETS_IN_PLANS = 24, 3000
 STRIDE = 7
 DEFAULT_SUBJECTS, SHORTEST_DEFAULT = (5, 10, 20, 40, 60), 100
 MAX_SUBJECTS, MAX_STUDIES, MAX_WORDS = 1000, 20_000, 20_000_000
@@ -126,7 +127,10 @@ def _made(study: Path, settings: Settings, seed: int) -> list[pd.DataFrame]:
     plans = [make(seed, 0)]
     words, lists = int(Trials(plans[0]).learned.sum()), [turn_details(0, plans[0], settings).get("list")]
     affordable = min(WORDS_IN_PLANS, WORDS_BY_CATEGORIES // max(len(categories_of(plans[0])), 1)) // words
-    wanted = max(min(OPTIMISED_PLANS if settings.design.optimize else PLANS, affordable), 1 + bool(settings.conditions))
+    most = OPTIMISED_PLANS if settings.design.optimize else PLANS
+    if is_sentences(plans[0]):  # with few targets, the nuisance terms must be fitted to many orders
+        most = affordable = min(max(TARGETS_IN_PLANS // int(Trials(plans[0]).targets.sum()), 1), SENTENCE_PLANS)
+    wanted = max(min(most, affordable), 1 + bool(settings.conditions))
     for turn in count(1):
         if turn >= wanted and not (lists[0] and is_sentences(plans[0])):
             break

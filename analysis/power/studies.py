@@ -121,7 +121,10 @@ class Studies:
         variance = by_item.sum(axis=0) + np.sum([unit.share.covariance.diagonal()[chosen] for unit in units], axis=0)
         effect = np.sum([unit.share.planted[chosen, unit.group, 0] for unit in units], axis=0)
         # The scores come from a model with no regressor, in which the items take their part of the effect.
-        taken = effect * by_item / variance.clip(1e-300)
+        # The analysis then undoes their shrinkage, which adds to the shares' squares but not to their sum.
+        parts, signs = by_item / variance.clip(1e-300), np.resize([1.0, -1.0], (len(items), 1))
+        undone = np.sqrt(parts.sum(axis=0) * (1 - parts.sum(axis=0))) / max(len(items), 1)
+        taken = effect * (parts + undone * (signs - signs.sum() / max(len(items), 1)))
         for scores in draw_scores(units, chosen.to_numpy(), count, rng, items):
             if items:
                 scores[:, : len(units)] -= taken.sum(axis=0) / len(units)

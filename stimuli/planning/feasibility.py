@@ -12,6 +12,12 @@ MAX_TRIALS = 100_000
 def require_feasible(conditions: list[Condition]) -> None:
     """Refuse a design whose numbers alone rule it out."""
     trials = conditions[0].settings.design.practice_trials
+    lengths = {tuple(sorted(condition.settings.design.run_lengths)) for condition in conditions}
+    if len(lengths) > 1 and conditions[0].settings.design.optimize == "measures":
+        raise InputError(
+            "The conditions differ in their run_lengths, but optimising for measures chooses run lengths of its own, "
+            "which would make the conditions alike. Choose another goal for design.optimize, or none."
+        )
     for condition in conditions:
         design = condition.settings.design
         trials += int(condition.sizes.sum()) * design.repetitions + design.catch_trials

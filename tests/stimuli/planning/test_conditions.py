@@ -6,7 +6,6 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 from hypothesis import assume, given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
@@ -21,10 +20,11 @@ from study.plans import read_plan
 from study.settings import Settings, load_settings
 from study.settings.template import config_text
 from tests.stimuli.studies import SMALL, numbered_lists, write_study
-from tests.support import ROOT, n400lab
+from tests.support import n400lab
 
 LISTS = numbered_lists([10] * 10)
-EXAMPLE = yaml.safe_load((ROOT / "stimuli" / "examples" / "conditions.yaml").read_text())
+RUNS = {"volatile": {"design": {"run_lengths": [2, 3, 4]}}, "stable": {"design": {"run_lengths": [6, 7, 8, 9]}}}
+EXAMPLE = {"conditions": RUNS, "simulation": {"levels": {"stable": {"tau": 8}}}}
 HALVES = SMALL | {"repetitions": 14, "blocks": 4, "catch_trials": 8}
 OTHER_WORDS = "word,category,size\n" + "".join(
     f"{word},{category},{len(word)}\n"
@@ -38,7 +38,7 @@ def plan():
     return plan_from_lists(LISTS, Settings(**EXAMPLE), 1)
 
 
-def test_the_example_is_balanced_within_each_condition(plan):
+def test_a_full_session_is_balanced_within_each_condition(plan):
     main = plan[plan.block > 0]
     words = main[main.kind == "word"]
     assert "".join(name[0] for name in main.groupby("block").condition.agg("".join)) == "vssvvssvvssv"
@@ -103,6 +103,16 @@ def test_timing_noise_and_lists_become_columns_that_survive_the_file(tmp_path):
     assert made.audit.minutes == pytest.approx((plan.isi + plan.planned_duration).sum() / 60)
 
 
+@pytest.mark.parametrize("goal", ["tau", "measures"])
+def test_an_optimised_plan_keeps_each_conditions_balance(goal):
+    design = {"repetitions": 4, "blocks": 4, "catch_trials": 10, "run_lengths": [3, 4, 5], "optimize": goal}
+    lists, settings = numbered_lists([6] * 6), Settings(conditions={"a": {}, "b": {}}, design=design)
+    plan = plan_from_lists(lists, settings, 1)
+    words = plan[(plan.block > 0) & (plan.kind == "word")]
+    assert (pd.crosstab(words.text, words.condition).to_numpy() == 2).all()
+    assert audit_plan(plan, lists, settings).passed
+
+
 def test_pilot_examines_the_list_of_every_condition(tmp_path):
     study = write_study(tmp_path, design=HALVES, conditions={"a": {}, "b": {"stimuli": {"words": "other.csv"}}})
     (study / "other.csv").write_text(OTHER_WORDS + "owl,tool,3\n")
@@ -123,6 +133,7 @@ def test_a_sessions_frozen_settings_keep_the_conditions(tmp_path):
         ({"a": {}, "b": {"design": {"run_lengths": [9]}}}, {}, 'condition "b".*runs of 9 words'),
         ({"a": {}, "b": {"stimuli": {"words": "gone.csv"}}}, {}, "gone.csv"),
         ({"a": {}, "b": {"timing": {"wrod": 1}}}, {}, "wrod"),
+        (RUNS, {"optimize": "measures"}, "would make the conditions alike"),
         ({"a": {}}, {}, "2 to 24 conditions"),
         ({"a": {}, "NA": {}}, {}, '"NA"'),
         ({"fast": {}, "Fast": {}}, {}, "only in their typing"),
