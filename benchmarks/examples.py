@@ -1,6 +1,6 @@
 """Take examples as `init` makes them through pilot, a live simulated session with a kill, analyze and export.
 
-Name the examples as arguments. Each of sentences, pictures and tones takes about five minutes.
+Name the examples as arguments. Each takes five to ten minutes.
 """
 
 import json
@@ -12,6 +12,7 @@ from study.settings import load_settings
 from tests.experiment import live
 from tests.support import n400lab
 
+EXAMPLES = ("conditions", "sentences", "pictures", "tones")
 KILLED_AT = 60
 live.PATIENCE = 7200
 
@@ -28,13 +29,15 @@ def take_through(folder: Path, example: str) -> bool:
         print(*run.finish().splitlines()[-6:], sep="\n")
     n400lab("analyze", study)
     n400lab("export", study, folder / f"{example}-bids")
-    effect = json.loads((study / "results" / "results.json").read_bytes())["effect"]
-    planted = load_settings(study).simulation.slope
-    print(f"{example}: planted {planted:g} µV, found {effect['slope']:.2f} (SE {effect['se']:.2f})", flush=True)
-    return abs(effect["slope"] - planted) < 3 * effect["se"] < abs(effect["slope"])
+    results, simulation = json.loads((study / "results" / "results.json").read_bytes()), load_settings(study).simulation
+    effects = results["by"]["levels"] if simulation.levels else {example: results["effect"]}
+    for name, effect in effects.items():
+        tau = f"; tau {simulation.levels[name].tau}, found {effect['tau']}" if simulation.levels else ""
+        print(f"{name}: planted {simulation.slope:g} µV, found {effect['slope']:.2f} (SE {effect['se']:.2f}){tau}")
+    return all(abs(one["slope"] - simulation.slope) < 3 * one["se"] < abs(one["slope"]) for one in effects.values())
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        recovered = [take_through(Path(temporary), name) for name in sys.argv[1:] or ["sentences", "pictures", "tones"]]
+        recovered = [take_through(Path(temporary), name) for name in sys.argv[1:] or EXAMPLES]
     sys.exit(not all(recovered))
