@@ -10,12 +10,12 @@ from analysis.dataset import Dataset
 from analysis.sources.tables.columns import covariate
 from analysis.sources.tables.items import look_up
 from study.errors import InputError, did_you_mean, first_few, option
+from study.formats.punctuation import bare
 from study.formats.tables import TableSource, read_table, source_name
 from study.settings.design import StimuliSettings
 from study.trials import SESSION, Trials
 
 LEXICAL = {"frequency": "frequency", "coltheart": "coltheart", "levenshtein": "levenshtein", "neighbours": "coltheart"}
-PUNCTUATION = '.,;:!?"()“”„'
 
 
 def with_covariates(
@@ -63,7 +63,7 @@ def _lexical(
     """Return these measures of each trial's word, and a note on where they come from."""
     from stimuli.lists.lexicon import load_lexicon
 
-    lexicon, texts = load_lexicon(folder, stimuli), trials.get("text", trials.item).str.strip(PUNCTUATION)
+    lexicon, texts = load_lexicon(folder, stimuli), trials.get("text", trials.item).map(bare, na_action="ignore")
     words = pd.Series(texts[Trials(trials).learned & texts.str.contains(r"[^\W\d]")].unique())
     unknown = [word for word in words if word not in lexicon]
     if 2 * len(unknown) >= len(words):

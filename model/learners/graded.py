@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model.learners.beliefs import Dirichlet, decayed_sums
-from model.learners.learner import UNKNOWN, Words, without_marks
+from model.learners.learner import UNKNOWN, Words
 from study.arrays import Floats
 from study.errors import InputError, did_you_mean
+from study.formats.punctuation import bare
 
 # A long session is taken in pieces of this many numbers, which fit in the processor's cache.
 PIECE = 2**16
@@ -43,7 +44,7 @@ class Vocabulary:
         return rows
 
     def _row(self, text: str) -> int:
-        for form in (text, without_marks(text)):
+        for form in (text, bare(text) or text):
             if (row := self.rows.get(form, self.folded.get(form.casefold(), UNKNOWN))) != UNKNOWN:
                 return row
         return UNKNOWN

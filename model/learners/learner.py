@@ -1,6 +1,5 @@
 """The one interface between a stream of words and its regressors, live and offline."""
 
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -11,11 +10,6 @@ from numpy.typing import NDArray
 from study.arrays import Floats
 
 UNKNOWN = -1
-
-
-def without_marks(text: str) -> str:
-    """Return a word without the punctuation that stands before and after it in a sentence."""
-    return text.strip("".join(mark for mark in text if unicodedata.category(mark)[0] in "PZ")) or text
 
 
 @dataclass(frozen=True)

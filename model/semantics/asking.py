@@ -15,6 +15,7 @@ from model.semantics.worlds import space as dss
 from model.semantics.worlds.syntax import fold
 from study.arrays import Floats
 from study.errors import InputError, did_you_mean, option
+from study.formats.punctuation import bare
 from study.options import require_unused
 
 if TYPE_CHECKING:
@@ -112,7 +113,7 @@ def read_sentence(
     With no formulas, they are the propositions about which it infers most. Only with `novel` may the sentence be
     one that does not begin a sentence of the grammar.
     """
-    words = [word if fold(word) in network.words else word.strip(".,;!?") for word in sentence.split()]
+    words = [word if fold(word) in network.words else bare(word) for word in sentence.split()]
     if not (words := [word for word in words if word]):
         raise InputError(f'the sentence is empty. Give one, such as "{" ".join(network.sentences[0])}".')
     states = network.read(words)

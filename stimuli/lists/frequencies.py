@@ -21,6 +21,7 @@ HEADINGS = {"zipf": "zipf", "per_million": r"mill|mio|(\b|_|f)pmw?(\b|_)|^subtlw
 HIGHEST_ZIPF = 8.5
 FEWEST_COMPARED, MOST_COMPARED = 3, 2000
 LARGEST_GAP = 0.75  # in Zipf; two corpora of one language seldom differ by more on a typical word
+LEAST_SPREAD = 0.05
 SETTING = "Set stimuli.lexicon_unit to counts, per_million or zipf."
 
 
@@ -95,9 +96,12 @@ def _likeliest_unit(name: Path, values: pd.Series, reference: Callable[[pd.Index
     possible = [unit for unit in UNITS if unit != "zipf" or values.max() <= HIGHEST_ZIPF]
     zipf = pd.DataFrame({unit: np.log10(_shares(values, unit)) + 9 for unit in possible})
     zipf = zipf.iloc[:: len(zipf) // MOST_COMPARED + 1]
-    gaps = zipf.sub(reference(zipf.index), axis=0).dropna()
+    known = pd.Series(reference(zipf.index), index=zipf.index).dropna()
+    gaps = zipf.loc[known.index].sub(known, axis=0)
     if len(gaps) >= FEWEST_COMPARED:
-        unit = str(gaps.abs().median().idxmin())
+        # Near 3.5, Zipf values are also plausible uses per million. Read as those, they have far too little spread.
+        spreads = (zipf.loc[known.index].std() + LEAST_SPREAD) / (known.std() + LEAST_SPREAD)
+        unit = str((gaps.median().abs() + spreads.map(np.log10).abs()).idxmin())
         if abs(gap := gaps[unit].median()) <= LARGEST_GAP:
             return unit, ""
         return unit, (

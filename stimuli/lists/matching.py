@@ -21,6 +21,7 @@ STARTS = 30
 WORDS_TO_SEARCH = 30_000  # a large pool matches well from few starts
 MOST_CANDIDATES = 100
 SPREAD_WEIGHT = 0.25
+DOUBTFUL_P = 0.2  # with few words, a large difference can miss p < .05
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,9 @@ class Match:
                 test = self.others[name]
                 mend = f"To match on it too, name it and the others with {spelled(option('on'))}."
             lines.append(f"Warning: the categories still differ in {name} {test.describe()}. {mend}")
+        for name, test in self.after.items():
+            if not test.differs and test.p is not None and test.p < DOUBTFUL_P:
+                lines.append(f"The match in {name} is only rough {test.describe()}.")
         verdict = "The list is NOT matched." if self.unmatched else "No variable above differs at p < .05."
         return "\n".join([*lines, f"{verdict} Whether each word belongs to its category was not examined."])
 

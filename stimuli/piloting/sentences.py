@@ -21,8 +21,8 @@ from stimuli.piloting.responses import FEWEST_ERRORS, pilot_sessions
 from stimuli.sentences.audit import SentenceAudit, audit_sentences
 from stimuli.sentences.planning import list_names, plan_from_sentences
 from stimuli.sentences.table import Sentences, read_sentences
-from stimuli.sentences.words import bare
 from study.formats.pages import render_page
+from study.formats.punctuation import bare
 from study.formats.tables import TableSource
 from study.sessions import Mode
 from study.settings import Settings

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from stimuli.sentences.table import Sentences
-from stimuli.sentences.words import bare
 from study.errors import InputError
+from study.formats.punctuation import bare
 from study.options import seeded
 from study.plans import MAX_ISI
 from study.settings import Settings

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from study.formats.punctuation import bare
+
 SEPARATOR = "|"
 MARKED = re.compile(r"([^\w*]*)\*([^*].*?)\*([^\w*]*)")
 STRAY_MARK = re.compile(r"^[^\w*]*\*|\*[^\w*]*$")
@@ -44,11 +46,6 @@ def find_target(words: list[str], cell: str, marked: list[int]) -> int:
     if len(found := marked or found) > 1:
         raise ValueError(f"could be word {found[0]} or word {found[1]}. Empty the cell, and mark the word like *this*.")
     return found[0]
-
-
-def bare(word: str) -> str:
-    """Return a word without the punctuation around it."""
-    return word.strip("".join(character for character in word if unicodedata.category(character)[0] in "PZ"))
 
 
 def _with_punctuation_joined(words: list[str], targets: list[bool]) -> tuple[list[str], list[bool]]:

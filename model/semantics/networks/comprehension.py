@@ -8,13 +8,14 @@ from types import MappingProxyType
 
 import numpy as np
 
-from model.learners.learner import Words, without_marks
+from model.learners.learner import Words
 from model.semantics.networks.language import Sentence
 from model.semantics.networks.network import Network, PrefixTree
 from model.semantics.worlds.space import Space
 from model.semantics.worlds.syntax import fold
 from study.arrays import Floats
 from study.errors import InputError, did_you_mean
+from study.formats.punctuation import bare
 
 # Each measure, with the hypothesis that links it to an ERP.
 HYPOTHESES = MappingProxyType(
@@ -56,7 +57,7 @@ class Comprehender:
 
     def unit(self, word: str) -> int:
         """Return a word's input unit."""
-        key = fold(word) if fold(word) in self._units else fold(without_marks(word))
+        key = fold(word) if fold(word) in self._units else fold(bare(word))
         if key not in self._units:
             hint = did_you_mean(word, self.words) or " Use only the words of its grammar."
             raise InputError(f'the network does not know the word "{word}".{hint}')

@@ -47,12 +47,12 @@ def test_frequencies_are_wordfreqs(tmp_path, language, text):
     assert lexicon.zipf(text) == pytest.approx(wordfreq.zipf_frequency(text, language), abs=0.01)
 
 
-@pytest.mark.parametrize("words", [slice(0, 5000), slice(3000, 9000, 60)], ids=["common words", "a study's words"])
+@pytest.mark.parametrize("words", [slice(0, 5000), slice(3000, 9000, 60), slice(6000, 30_000, 200)], ids=str)
 @pytest.mark.parametrize("unit", ["per_million", "zipf"])
 def test_unit_of_a_lexicon_is_worked_out_from_its_values(tmp_path, unit, words):
-    listed = [word for word in wordfreq.top_n_list("en", 9000)[words] if word.isalpha()]
+    listed = [word for word in wordfreq.top_n_list("en", 30_000)[words] if word.isalpha()]
     shares = np.array([wordfreq.get_frequency_dict("en")[word] for word in listed])
-    zipf = np.log10(shares) + 9 + np.random.default_rng(0).normal(0, 0.2, len(listed))
+    zipf = np.log10(shares) + 9 + np.random.default_rng(0).normal(0.1, 0.35, len(listed))
     table = pd.DataFrame({"word": listed, "frequency": zipf if unit == "zipf" else 10 ** (zipf - 3)})
     lexicon = load_lexicon(tmp_path, StimuliSettings(language="en"), table)
     assert list(map(lexicon.zipf, listed)) == pytest.approx(zipf)

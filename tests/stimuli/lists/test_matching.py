@@ -47,5 +47,7 @@ def test_match_says_which_variables_still_differ(tmp_path):
         found = match_words(write_study(tmp_path), pool, per_category=4, on=[on])
         assert found.unmatched == ["size"]
         assert all(text in str(found) for text in ["still differ in size (F =", advice, "NOT matched"])
+    found = match_words(tmp_path, pool.assign(size=[1, 2, 3, 4, 5, 3, 4, 5, 6, 7]), per_category=5, on=["size"])
+    assert not found.unmatched and "size is only rough (F = 4.00" in str(found)
     found = match_words(tmp_path, pool.drop(columns="size"), per_category=4, on=["age"])
     assert not found.unmatched and "category was not examined" in str(found)
