@@ -95,10 +95,8 @@ class Dataset:
     continuous: Callable[[str, str], Continuous | None] | None = None
     """Preprocesses a subject's session anew, without cutting epochs. It gives None where there is no such EEG."""
     roi: tuple[str, ...] | None = None
-    """The channels of `amplitude`. This and the next three are None where a table's author chose them."""
+    """The channels of `amplitude`. This and the window are None where a table's author chose them."""
     window: tuple[float, float] | None = None
-    time_course_roi: tuple[str, ...] | None = None
-    channel_mean_window: tuple[float, float] | None = None
     behaviour: pd.DataFrame | None = None
     """A row for each session: `subject`, `session` and the fields of `study.behaviour.Behaviour`."""
     sessions: Mapping[tuple[str, str], SessionEeg] = field(default_factory=dict)
@@ -112,16 +110,6 @@ class Dataset:
     """How the EEG was preprocessed, in sentences for the methods paragraph."""
     notes: tuple[str, ...] = ()
     """What a reader must know about the data, such as sessions left out, in whole sentences."""
-
-    @property
-    def time_courses_match(self) -> bool:
-        """Whether the time courses are of the same ROI as `amplitude`."""
-        return self.roi == self.time_course_roi
-
-    @property
-    def channel_means_match(self) -> bool:
-        """Whether the channel means are of the same window as `amplitude`."""
-        return self.window == self.channel_mean_window
 
     @property
     def quality_pages(self) -> dict[str, str]:

@@ -126,7 +126,7 @@ def _conditions(results: Results) -> Iterator[str]:
         yield (
             f'The amplitude for "{pair["condition"]}" {direction if differs else "does not differ reliably from"} '
             f'that for "{pair["reference"]}": the difference is {_estimate(pair["difference"], pair["se"], pair["df"])}'
-            + ("." if is_verdict else f", {p_text(pair['p'])}.")
+            + ("." if is_verdict else f", {p_text(pair['p'], counted=True)}.")
         )
 
 

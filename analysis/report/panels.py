@@ -100,7 +100,7 @@ def condition_waveforms(results: Results, conditions: Conditions, axes: Axes) ->
     milliseconds = time_axes(results, axes)
     for name, waveform in conditions.waveforms.iterrows():
         axes.plot(milliseconds, waveform, label=f" {short(str(name))}")  # a label that opens with _ would be hidden
-    axes.set(ylabel="Amplitude (µV)", title=f"ERP {courses_place(results)}")
+    axes.set(ylabel="Amplitude (µV)", title="ERP in the ROI")
     axes.legend(fontsize=8)
 
 
@@ -110,12 +110,12 @@ def sharpening_weights(results: Results, sharpened: Sharpened, axes: Axes) -> No
     milliseconds, weights = 1000 * sharpened.sharpening.times, sharpened.sharpening.weights
     axes.fill_between(milliseconds, weights.min(axis=0), weights.max(axis=0), alpha=0.25, linewidth=0)
     axes.plot(milliseconds, weights.mean(axis=0), "o-", markersize=3)
-    axes.set(ylabel="Weight", title=f"Weights of the time course {courses_place(results)}")
+    axes.set(ylabel="Weight", title="Weights of the time course in the ROI")
 
 
 def mixed_course(results: Results, cells: pd.DataFrame, axes: Axes) -> None:
     course(results, axes, cells.slope, cells.se, cells.p_corrected)
-    axes.set(ylabel="Slope (µV)", title=f"Slope {courses_place(results)}")
+    axes.set(ylabel="Slope (µV)", title="Slope in the ROI")
 
 
 def topography(
@@ -149,11 +149,6 @@ def time_axes(results: Results, axes: Axes) -> np.ndarray:
     axes.axhline(0, color=GREY, linewidth=0.6)
     axes.set(xlabel="Time (ms)", xmargin=0)
     return 1000 * np.array(results.dataset.times)
-
-
-def courses_place(results: Results) -> str:
-    """Say where the time courses were measured, which for a table need not be the ROI that the user chose."""
-    return "in the ROI" if results.dataset.time_courses_match else "in the table's own channels"
 
 
 def measure_style(results: Results, measure: str) -> dict[str, str]:

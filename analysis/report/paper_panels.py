@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis.report.panels import GREY, SHADE, course, courses_place, log_tau, measure_style, time_axes
+from analysis.report.panels import GREY, SHADE, course, log_tau, measure_style, time_axes
 from analysis.report.scalp import short
 from analysis.report.wording import lead_name, measure_name, sentence_case, tau_text
 from analysis.results import Results
@@ -75,11 +75,11 @@ def waveforms(results: Results, erp: pd.DataFrame, axes: Axes) -> None:
     milliseconds = time_axes(results, axes)
     for condition in ("standard", "deviant"):
         axes.plot(milliseconds, erp[condition], label=condition.title())
-    axes.set(ylabel="Amplitude (µV)", title=f"ERP {courses_place(results)}")
+    axes.set(ylabel="Amplitude (µV)", title="ERP in the ROI")
     axes.legend()
 
 
 def ridge_course(results: Results, ridge: Ridge, axes: Axes) -> None:
     table = ridge.table
     course(results, axes, table.coefficient, table.se, table.p_holm)
-    axes.set(ylabel="Coefficient", title=f"Ridge {courses_place(results)} (λ = {ridge.penalty:g})")
+    axes.set(ylabel="Coefficient", title=f"Ridge in the ROI (λ = {ridge.penalty:g})")

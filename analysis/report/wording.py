@@ -105,7 +105,7 @@ def p_text(p: float, *, counted: bool = False) -> str:
 
 
 def tau_text(tau: float) -> str:
-    return "–" if math.isnan(tau) else f"{round(tau, 2 if tau < 1 else 1):g}"
+    return "–" if math.isnan(tau) else f"{tau:.{0 if tau % 1 == 0 else 2 if tau < 1 else 1}f}"
 
 
 def interval_text(tau: TauEstimate) -> str:

@@ -71,8 +71,6 @@ def reduced(dataset: Dataset, analysis: AnalysisSettings) -> Dataset:
         channel_means=means,
         roi=analysis.roi,
         window=analysis.window,
-        time_course_roi=analysis.roi,
-        channel_mean_window=analysis.window,
     )
 
 

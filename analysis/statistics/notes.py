@@ -29,8 +29,8 @@ def model_notes(selection: Selection, sample: Sample, paper: PaperSearch) -> Ite
         yield "There are no repeated items to tell apart, so the models have no random term for items."
     for name, failed in paper.failed.items():
         yield (
-            f"The paper's models of {name} that could not be fitted: {failed}. They play no part. The usual cause is "
-            "a regressor that is constant or follows from the covariates."
+            f"Of the paper's models of {name}, {failed} could not be fitted and are left out. The usual cause is a "
+            "measure that is constant or follows from the covariates."
         )
 
 
@@ -51,10 +51,6 @@ def adjustment_notes(nuisance: Nuisance, adjustment: Adjustment, verdict: Verdic
 def eeg_notes(dataset: Dataset, selection: Selection, settings: Settings) -> Iterator[str]:
     for name, eeg in [("time courses", dataset.time_courses), ("channel means", dataset.channel_means)]:
         if eeg is not None and (lacking := (selection.clean & ~complete(eeg)).sum()):
-            yield f"Trials with missing values in their {name}: {lacking:,}. They are left out of those analyses."
-    if dataset.time_courses is not None and not dataset.time_courses_match:
-        yield "The time courses are the table's own. They are not those of the ROI that you chose for the amplitude."
-    if dataset.channel_means is not None and not dataset.channel_means_match:
-        yield "The channel means are the table's own. They are not those of the window that you chose."
+            yield f"The analyses of the {name} leave out {lacking:,} of the trials, which lack a value there."
     if settings.analysis.map and dataset.epochs is None:
         yield "The map of channels by time needs epochs, which tables do not hold, so it is left out."

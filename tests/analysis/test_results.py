@@ -59,6 +59,12 @@ def test_a_reversed_effect_is_called_one():
     assert "opposite of an N400 effect" in summary(results_of(roving(slope=6)))["findings"][0]
 
 
+def test_the_sign_is_not_judged_outside_the_n400s_window():
+    verdict = summary(results_of(roving(slope=6), window=[0.6, 0.8]))["findings"][0]
+    assert "more positive for more surprising words (p" in verdict
+    assert "holds for these people only" in verdict
+
+
 def test_one_subject_with_no_items_is_plain_regression():
     table = roving(1, 100, categories=2).assign(item="")
     results = summary(results_of(table))

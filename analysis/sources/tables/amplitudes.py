@@ -80,8 +80,6 @@ def with_amplitudes(
     return replace(
         dataset,
         trials=dataset.trials.assign(amplitude=values),
-        time_course_roi=dataset.roi,
-        channel_mean_window=dataset.window,
         preprocessing=f"{dataset.preprocessing} {origin}",
         notes=tuple(notes),
     )

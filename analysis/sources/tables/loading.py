@@ -134,7 +134,7 @@ class _Loader:
         if dataset.channels != (ONE_CHANNEL,) or self.wanted.new_roi:
             return reduced(dataset, self.analysis)
         dataset = reduced(dataset, self.analysis.model_copy(update={"roi": (ONE_CHANNEL,)}))
-        return replace(dataset, channels=(), channel_means=None, epochs=None, roi=None, time_course_roi=None)
+        return replace(dataset, channels=(), channel_means=None, epochs=None, roi=None)
 
     def _wide(self, tables: Sequence[Table]) -> Dataset:
         """Return the dataset in tables with a row for each trial."""

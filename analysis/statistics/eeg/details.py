@@ -22,7 +22,6 @@ from analysis.statistics.verdict import Search
 from model.nuisance import Nuisance
 from study.arrays import Floats
 from study.settings.analysis import AnalysisSettings
-from study.windows import in_window
 
 
 @dataclass(frozen=True)
@@ -94,10 +93,8 @@ class Details:
         eeg, times = self.dataset.time_courses, self.dataset.times
         if eeg is None or times is None or len(times) < 2 or not (adjustment := self._adjustment(eeg)):
             return None
-        index, inside = adjustment.sample.rows.index, in_window(times, self.settings.window)
-        courses, window = eeg[index], adjustment.sample.amplitude
-        if not self.dataset.time_courses_match and inside.any():
-            window = courses[:, inside].mean(axis=1)
+        index, window = adjustment.sample.rows.index, adjustment.sample.amplitude
+        courses = eeg[index]
         regression = self._regression(adjustment, preset)
         if not (regression.information.any() and np.ptp(courses, axis=0).any()):
             return None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from analysis.mixed.fits import two_sided_p
 from study.arrays import Floats
 from study.trials import ROLES
 
@@ -32,21 +33,19 @@ def subject_means(trials: pd.DataFrame, roles: pd.Series, values: np.ndarray) ->
 
 def contrast(trials: pd.DataFrame, roles: pd.Series) -> Contrast | None:
     """Test the amplitudes of deviants against those of standards; None where there are too few."""
-    from scipy import stats
-
     deviant, standard = (means[0] for means in subject_means(trials, roles, trials.amplitude.to_numpy()))
-    if len(deviant) > 1:
-        test = stats.ttest_rel(deviant, standard) if (deviant - standard).std() > 0 else None
-        over = "subjects"
-    else:
+    over, samples = "subjects", [deviant - standard]
+    if len(deviant) < 2:
         own = trials.amplitude[trials.subject.isin(deviant.index)]
-        deviant, standard = (own[roles[own.index] == name].dropna() for name in ROLES)
-        varied = deviant.std() > 0 and standard.std() > 0
-        test, over = stats.ttest_ind(deviant, standard, equal_var=False) if varied else None, "trials"
-    if test is None:
+        over, samples = "trials", [own[roles[own.index] == name].dropna() for name in ROLES]
+        deviant, standard = samples
+    # Importing scipy.stats for this would add a tenth to the time of a whole analysis.
+    variances, counts = np.array([(sample.sem() ** 2, len(sample)) for sample in samples]).T
+    if not (variances > 0).all():
         return None
-    difference = float(deviant.mean() - standard.mean())
-    return Contrast(float(test.statistic), np.asarray(test.df).item(), float(test.pvalue), difference, over)
+    difference, df = float(deviant.mean() - standard.mean()), variances.sum() ** 2 / (variances**2 / (counts - 1)).sum()
+    t, df = difference / np.sqrt(variances.sum()), round(df, 9)
+    return Contrast(float(t), float(df), float(two_sided_p(t, df)), difference, over)
 
 
 def one_sample_t(values: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 import base64
 import io
 import json
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -54,6 +55,21 @@ def test_the_report_stands_alone_and_shows_users_words_as_text(out, page, tmp_pa
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 7
     assert page.locator("b, script").count() == 0
     assert all(text in page.inner_text("body") for text in (MARKUP, "<script>", "Simulated data"))
+
+
+def test_the_report_fits_a_narrow_window_and_every_download_exists(out, page):
+    page.set_viewport_size({"width": 640, "height": 900})
+    page.goto((out / "report.html").as_uri())
+    page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 640
+    links = page.evaluate("[...document.querySelectorAll('a[download]')].map(link => link.getAttribute('href'))")
+    assert all((out / link).is_file() for link in links)
+    assert page.locator("figcaption a[download]").count() == page.locator("figure").count()
+    assert not re.search(r"[a-z\d)]\.[A-Z][a-z]", page.inner_text("body"))
+
+
+def test_scalp_maps_are_vectors(out):
+    assert not [*ElementTree.parse(out / "figures" / "mixed.svg").iterfind(".//{*}image")]
 
 
 def test_each_figure_is_an_svg_that_is_labelled_as_simulated(out):
