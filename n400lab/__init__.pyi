@@ -3,6 +3,8 @@ from analysis.analyze import analyze as analyze
 from analysis.bids.exporting import export_bids as export_bids
 from analysis.fit import compare_fits as compare_fits
 from analysis.fit import fit as fit
+from analysis.importing.attaching import detach_recordings as detach_recordings
+from analysis.importing.attaching import relabel_recordings as relabel_recordings
 from analysis.importing.importing import import_recordings as import_recordings
 from analysis.power.planning import power as power
 from analysis.regression.erps import fit_eeg as fit_eeg

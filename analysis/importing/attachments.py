@@ -97,10 +97,10 @@ def fingerprinted(entry: Attachment, path: Path, recording: Recording | None) ->
     return entry.model_copy(update=facts | {"digest": digest_of(parts_of(path)), "size": path.stat().st_size})
 
 
-def is_same_recording(entry: Attachment, other: Source) -> bool:
+def is_same_recording(entry: Attachment, other: Source, *, may_be_cut: bool = False) -> bool:
     """Say whether a fingerprinted entry is another recording, or a copy of it. One file may hold two people's EEG."""
     if entry.fingerprint and other.entry.fingerprint:
-        return entry.fingerprint.is_copy_of(other.entry.fingerprint)
+        return entry.fingerprint.is_copy_of(other.entry.fingerprint, may_be_cut=may_be_cut)
     if other.entry.digest:
         return entry.digest == other.entry.digest
     same_size = other.path.is_file() and other.path.stat().st_size == entry.size

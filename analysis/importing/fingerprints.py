@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -51,10 +52,12 @@ class Fingerprint(BaseModel, frozen=True):
     def is_telling(self) -> bool:
         return sum(map(bool, self.ripples)) >= FEWEST_VALUES
 
-    def is_copy_of(self, other: "Fingerprint") -> bool:
-        """Say whether both have the same samples, but for their unit and rounding."""
-        pairs = zip((*self.waves, *self.ripples), (*other.waves, *other.ripples), strict=False)
-        return abs(self.seconds - other.seconds) <= 1 and all(abs(a - b) <= COPY_TOLERANCE for a, b in pairs)
+    def is_copy_of(self, other: "Fingerprint", *, may_be_cut: bool = False) -> bool:
+        """Say whether both have the same samples, but for their unit and rounding, and perhaps for where they end."""
+        pairs = chain(zip(self.waves, other.waves, strict=False), zip(self.ripples, other.ripples, strict=False))
+        return (may_be_cut or abs(self.seconds - other.seconds) <= 1) and all(
+            abs(a - b) <= COPY_TOLERANCE for a, b in pairs
+        )
 
     def is_version_of(self, other: "Fingerprint") -> bool:
         """Say whether both come from one recording, which may have been edited, lengthened or cut short since."""

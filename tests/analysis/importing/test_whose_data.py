@@ -15,7 +15,9 @@ from hypothesis import strategies as st
 from analysis.alignment.onsets import place_trials
 from analysis.importing.attaching import detach_recordings, relabel_recordings
 from analysis.importing.importing import import_recordings
+from analysis.importing.owners import counted_twice
 from study.errors import InputError
+from study.formats.files import write_json
 from study.sessions import list_sessions
 from study.settings import load_settings
 from tests.analysis.made_up import add, assert_recognised, configure, load, make_eeg, make_log
@@ -63,6 +65,23 @@ def test_one_recording_cannot_be_two_people_under_any_name_or_format(study, log,
     assert detach_recordings(study, subject="01") == [tmp_path / "a.bdf"]
     import_recordings(study, tmp_path / again, subject="02")
     assert [session.name for session in list_sessions(study)] == ["sub-02_ses-1"]
+
+
+def test_a_copy_that_was_cut_short_is_the_same_recording(study, log, eeg, tmp_path):
+    add(study, log, eeg.save(tmp_path / "a.bdf"))
+    with pytest.raises(InputError, match="same recording"):
+        add(study, log, eeg[:6000].save(tmp_path / "b_raw.fif"), subject="02")
+
+
+def test_mix_ups_that_the_first_release_stored_are_found(study, log, eeg, tmp_path):
+    first = add(study, log, eeg.save(tmp_path / "a.bdf"), subject="1").session
+    entry = {"path": "../../../../a.bdf", "size": (tmp_path / "a.bdf").stat().st_size}
+    write_json(first.folder / "recordings.json", {"format": 1, "recordings": [entry]})
+    twin = shutil.copytree(first.folder, study / "sessions" / "sub-01" / "ses-1")
+    write_json(twin / "session.json", first.info.model_dump() | {"subject": "01"})
+    notes = " ".join(counted_twice(list_sessions(study)))
+    assert "01 and 1 count as different people" in notes
+    assert "sub-01_ses-1 and sub-1_ses-1 have the same recording" in notes
 
 
 def test_one_file_may_hold_two_people_in_turn(study, tmp_path):
