@@ -1,5 +1,6 @@
 """The presenter's watch over its companion, recorder and simulated amplifier, kept from a thread of its own."""
 
+import re
 import threading
 import time
 from collections import deque
@@ -53,6 +54,7 @@ class Supervisor:
         self._started, self._last_frame, self._focused = False, time.monotonic(), True
         event_log.hold()
         self._doubt: str | None = None
+        self._told = ""
         self._heard = dict.fromkeys(("companion", "recorder"), 0.0)
         self._answered: set[str] = set()
         self._notes: deque[str] = deque()
@@ -77,16 +79,13 @@ class Supervisor:
             return self._own("recorder", lambda beat: beat["ready"])
         return any(beat["ready"] for beat in self._listener.beats("recorder"))
 
-    def recorder_ready(self) -> bool:
-        return self._source != "builtin" or self.is_recording()
-
     def needs_operator(self) -> bool:
         """Say whether only a person can tell that the EEG is being saved."""
         return self._source == "external" and not self.is_recording()
 
     def trouble(self) -> str | None:
         """Say why the session must wait, if it must."""
-        if self.recorder_ready():
+        if self._source != "builtin" or self.is_recording():
             return None
         if self._own("recorder", bool):
             return self._problem("recorder") or NO_EEG
@@ -104,10 +103,11 @@ class Supervisor:
                 return InputError(f"The {role} stopped: {child.failure}")
         return None
 
-    def companion_settled(self, patience: float) -> bool:
+    def _companion_settled(self) -> bool:
         """Say whether the companion listens, or is not worth waiting for."""
         companion = self._children["companion"]
-        hopeless = companion.starts > 1 or bool(companion.failure) or time.monotonic() - companion.started > patience
+        overdue = time.monotonic() - companion.started > COMPANION_SECONDS
+        hopeless = companion.starts > 1 or bool(companion.failure) or overdue
         return hopeless or self._own("companion", lambda beat: beat["ready"])
 
     def companion_has(self, seq: int) -> bool:
@@ -156,7 +156,7 @@ class Supervisor:
 
     def _watch(self) -> None:
         while not self._stop.wait(WATCH_SECONDS):
-            if not self._started and self.recorder_ready() and self.companion_settled(COMPANION_SECONDS):
+            if not self._started and not self.trouble() and self._companion_settled():
                 self._event_log.release()
                 self._started = True
             self._heartbeat.send(
@@ -172,8 +172,16 @@ class Supervisor:
                     self._terminal.show_page(beat["page"])
             for child in self._children.values():
                 self._look_after(child)
-            recording = {True: ", recording", False: ", NOT RECORDING" if self._source == "builtin" else ""}
-            self._terminal.show_status(self._progress, recording[self.is_recording()])
+            self._tell_of_trouble()
+            missing = ", NOT RECORDING" if self._started and self._source == "builtin" else ""
+            self._terminal.show_status(self._progress, ", recording" if self.is_recording() else missing)
+
+    def _tell_of_trouble(self) -> None:
+        """Say each fault of the EEG once, though the figures in its text may change."""
+        trouble = self._problem("companion") if self._source == "external" else self._started and self.trouble()
+        was, self._told = self._told, re.sub(r"[\d.,]", "", trouble or "")
+        if trouble and self._told != was:
+            self._terminal.say(trouble)
 
     def _look_after(self, child: Child) -> None:
         now = time.monotonic()

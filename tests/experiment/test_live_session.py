@@ -163,6 +163,7 @@ def test_session_survives_the_death_of_each_of_its_processes(tmp_path, trigger_b
         paused = run.wait_for_record("screen", 2, name="not_recording")
         run.wait_for(lambda: run.records("stimulus")[-3]["time"] > paused["time"])
         run.kill_presenter()
+    assert "No EEG is being saved. Check the amplifier" in run.output()
     session = session_of(study)
     assert all("footer" in stream for stream in pyxdf.load_xdf(session.folder / "recording-3.xdf")[0])
     notes = " ".join(record["text"] for record in run.records("note"))
