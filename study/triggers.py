@@ -22,9 +22,9 @@ def source_id(stream: str, session_id: str) -> str:
 def code_table(plan: pd.DataFrame) -> tuple[str, dict[str, int]]:
     """Return the plan's column that a word's code stands for, and the code of each of its values.
 
-    That is the word itself where there are few enough, else its category; past 249 of those, codes repeat.
+    That is the word itself where there are few enough or no categories, else its category. Past 249, codes repeat.
     """
     words = plan[plan.kind == "word"]
-    column = "text" if words.text.nunique() <= MAX_STIMULUS_CODE else "category"
+    column = "text" if words.text.nunique() <= MAX_STIMULUS_CODE or (words.category == "").all() else "category"
     names: Iterable[str] = sorted(set(words[column]))
     return column, {name: 1 + index % MAX_STIMULUS_CODE for index, name in enumerate(names)}

@@ -137,7 +137,7 @@ def _measured(study: Path, settings: Settings, plans: list[pd.DataFrame]) -> pd.
 def _compare_conditions(found: SentenceFindings, words: pd.DataFrame, lexicon: Lexicon | None) -> None:
     """Each sentence counts once, with the mean of its analysed words."""
     rows, name = found.sentences.rows, found.sentences.table.path.name
-    rows, texts = rows[rows.use == "test"], words.text.map(bare)
+    rows, texts = rows[rows.use == "test"].set_index("number"), words.text.map(bare)
     if rows.condition.nunique() < 2:
         return
     ours = {"length": texts.str.len(), "frequency": texts.map(lexicon.zipf) if lexicon else None}

@@ -41,8 +41,10 @@ class SentenceAudit:
 def audit_sentences(plan: pd.DataFrame, sentences: Sentences, settings: Settings) -> SentenceAudit:
     """Recount a plan from its words."""
     by_run, minutes = plan.groupby("run"), (plan.isi + plan.planned_duration).sum() / 60
-    shown = sentences.rows.loc[by_run.sentence.first().astype(int)].assign(
-        block=by_run.block.first().to_numpy(), spelled=by_run.text.agg(list).to_numpy()
+    shown = (
+        sentences.rows.set_index("number")
+        .loc[by_run.sentence.first().astype(int)]
+        .assign(block=by_run.block.first().to_numpy(), spelled=by_run.text.agg(list).to_numpy())
     )
     checks = [*_item_checks(shown, sentences), *_condition_checks(shown, sentences, settings), *_task_checks(plan)]
     return SentenceAudit(checks, len(plan), float(minutes), len(shown), plan.list.iloc[0], len(list_names(sentences)))

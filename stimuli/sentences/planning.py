@@ -1,14 +1,13 @@
 """One participant's sentences: their list of the Latin square, in a seeded order, as a plan."""
 
 import math
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from stimuli.sentences.table import Sentences
+from stimuli.sentences.table import Sentences, natural_key
 from study.errors import InputError
 from study.formats.punctuation import bare
 from study.options import seeded
@@ -24,23 +23,22 @@ def list_names(sentences: Sentences) -> list[str]:
     """Return the table's own lists, or as many as it takes to show each item equally often in each condition."""
     rows = sentences.rows
     versions = rows[rows.use == "test"].groupby("item").size()
-    return _in_order(set(rows.list) - {""}) or [str(1 + number) for number in range(math.lcm(*set(versions)))]
+    own = sorted(set(rows.list) - {""}, key=natural_key)
+    return own or [str(1 + number) for number in range(math.lcm(*set(versions)))]
 
 
 def on_list(sentences: Sentences, turn: int) -> pd.DataFrame:
     """Return the rows that the participant with this turn reads. The order of the file's rows plays no part."""
-    rows, names = sentences.rows, list_names(sentences)
-    rank = {item: place for place, item in enumerate(_in_order(rows["item"]))}
-    rows = rows.assign(rank=rows["item"].map(rank)).sort_values(["rank", "condition"])
+    rows, names = sentences.rows.sort_values("number"), list_names(sentences)
     if (rows.list != "").any():
         return rows[rows.list.isin(["", names[turn % len(names)]])]
     by_item = rows.groupby("item").condition
-    place = rows.groupby(by_item.transform("first"))["rank"].rank(method="dense") - 1
+    place = (~rows["item"].duplicated()).groupby(by_item.transform("first")).cumsum() - 1
     return rows[by_item.cumcount() == (place + turn % len(names)) % by_item.transform("size")]
 
 
 def plan_from_sentences(sentences: Sentences, settings: Settings, seed: int, turn: int = 0) -> pd.DataFrame:
-    """Return a plan with a row for each word. A run is a sentence, and `sentence` is its row in the table."""
+    """Return a plan with a row for each word. A run is a sentence, and `sentence` is its number."""
     if settings.conditions or settings.design.optimize:
         raise InputError(
             f"{'conditions' if settings.conditions else 'design.optimize'} is for word lists, and this study shows the "
@@ -55,13 +53,16 @@ def plan_from_sentences(sentences: Sentences, settings: Settings, seed: int, tur
         for block in _dealt(main, math.ceil(len(main) / settings.sentences.per_block), rng)
     ]
     shown = pd.concat(one.assign(block=number) for number, one in enumerate([practice, *blocks], PRACTICE_BLOCK))
-    words = shown.assign(run=np.arange(1, len(shown) + 1)).explode("words").reset_index(names="sentence")
-    words = words.assign(text=words.words, kind="word", category="", position=1 + words.groupby("run").cumcount())
+    words = shown.assign(run=np.arange(1, len(shown) + 1)).explode("words")
+    own, words = sentences.columns.loc[words.index].reset_index(drop=True), words.reset_index(drop=True)
+    words = words.assign(
+        sentence=words.number, text=words.words, kind="word", category="", position=1 + words.groupby("run").cumcount()
+    )
     ours = ["sentence", "item", *["condition"] * ("condition" in sentences.table)]
     plan = words[["block", "kind", "text", "category", "run", "position", *ours]].assign(list=names[turn % len(names)])
     if sentences.rows.targets.map(bool).any():
         plan["target"] = [float(place in marked) for place, marked in zip(words.position, words.targets, strict=True)]
-    return timed(plan.join(sentences.columns, on="sentence"), settings.sentences, rng)
+    return timed(plan.join(own), settings.sentences, rng)
 
 
 def timed(words: pd.DataFrame, settings: SentenceSettings, rng: np.random.Generator) -> pd.DataFrame:
@@ -80,11 +81,6 @@ def as_plan(rows: pd.DataFrame) -> pd.DataFrame:
     """Return rows numbered, with a plan's own columns first."""
     rows = rows.assign(trial=np.arange(1, len(rows) + 1), sentence=rows.sentence.astype(float))
     return rows[list(dict.fromkeys([*PLAN_TYPES, *rows.columns]))].astype(PLAN_TYPES)
-
-
-def _in_order(names: Iterable[str]) -> list[str]:
-    """Return distinct names sorted as people do it, with 2 before 10."""
-    return sorted(set(names), key=lambda name: (re.sub(r"\d+", lambda number: number[0].zfill(20), name), name))
 
 
 def _dealt(rows: pd.DataFrame, blocks: int, rng: np.random.Generator) -> list[pd.DataFrame]:

@@ -35,8 +35,8 @@ class Sentences:
 
     table: Table
     rows: pd.DataFrame
-    """`item`, `condition`, `list`, the `words`, their `targets` (positions from 1), and the `use`: test, filler or
-    practice."""
+    """`item`, `condition`, `list`, the `words`, their `targets` (positions from 1), the `use` (test, filler or
+    practice), and a `number` that follows the items and not the file's order."""
     columns: pd.DataFrame
     """The question and its answer, any timing of the sentence's own, and the user's other columns."""
 
@@ -57,7 +57,8 @@ def read_sentences(study: Path, settings: Settings) -> Sentences:
     typed = zip(table.cells.index, _text(table, "sentence"), _text(table, "target"), strict=True)
     words, targets = zip(*(_words(table, *cells) for cells in typed), strict=True)
     rows = pd.DataFrame({"item": _items(item, condition, use), "condition": condition, "list": lists, "use": use})
-    rows = rows.assign(words=words, targets=targets)
+    keys = rows[["item", "condition", "list"]].map(natural_key)
+    rows = rows.assign(words=words, targets=targets, number=1 + keys.groupby([*keys]).ngroup())
     if (use == "practice").all():
         raise InputError(f"{table.path} has only practice sentences. Add the others.")
     _require_single_versions(table, rows)
@@ -65,6 +66,11 @@ def read_sentences(study: Path, settings: Settings) -> Sentences:
         _require_all_versions(table, rows[use == "test"])
     _require_targets(table, rows[use == "test"])
     return Sentences(table, rows, _columns(table))
+
+
+def natural_key(name: str) -> str:
+    """Return what sorts names as people do, with 2 before 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name) + f"\n{name}"
 
 
 def _read(path: Path, settings: Settings) -> Table:

@@ -14,6 +14,7 @@ from study.formats.tables import write_table
 from study.plans import read_plan
 from study.settings import Settings
 from study.trials import Trials
+from study.triggers import code_table
 
 HEADER = "item,condition,sentence\n"
 PAIRS = HEADER + "1,a,One *a* here.\n1,b,One *b* here.\n2,a,Two *a* here.\n2,b,Two *b* here.\n"
@@ -64,7 +65,7 @@ def test_latin_square_shows_each_item_once_and_each_version_once_over_the_lists(
 def test_order_of_the_rows_plays_no_part_and_the_seed_does(tmp_path):
     header, *rows = square(12, "ab").splitlines()
     shown = [
-        plan_of(tmp_path, "\n".join([header, *order]), seed=seed).text.tolist()
+        plan_of(tmp_path, "\n".join([header, *order]), seed=seed).to_csv()
         for order, seed in [(rows, 1), (rows[::-1], 1), (rows, 2)]
     ]
     assert shown[0] == shown[1] != shown[2]
@@ -127,3 +128,9 @@ def test_design_gives_each_participant_their_list_and_says_what_is_uneven(tmp_pa
     design = design_study(tmp_path, participant=2, out=tmp_path / "plan.tsv")
     assert "List 2 of 2: 7 sentences" in str(design) and "near   Sentences of each condition: 3 a, 4 b" in str(design)
     assert pd.read_csv(tmp_path / "plan.tsv", sep="\t").text.tolist() == design.plan.text.tolist()
+
+
+def test_many_different_words_still_get_many_trigger_codes(tmp_path):
+    plan = plan_of(tmp_path, square(300, "ab"))
+    column, codes = code_table(plan)
+    assert set(plan[column].map(codes)) == set(range(1, 250))
