@@ -73,6 +73,11 @@ class Picture(Stimulus):
 
     def draw(self) -> None:
         width, height = self._size
+        # PsychoPy's shapes leave the second texture unit active, and pyglet draws with the first.
+        gl.glUseProgram(0)
+        gl.glActiveTexture(gl.GL_TEXTURE1)
+        gl.glDisable(gl.GL_TEXTURE_2D)
+        gl.glActiveTexture(gl.GL_TEXTURE0)
         gl.glPushMatrix()
         self._screen.window.setScale("pix")
         gl.glColor4f(1, 1, 1, 1)

@@ -10,7 +10,7 @@ from PIL import Image
 from tests.support import ROOT
 
 PROBE = """
-import sys, time
+import sys
 from pathlib import Path
 from experiment.presentation.screen import Screen
 from experiment.presentation.stimuli import open_stimulus
@@ -27,9 +27,10 @@ for medium, stimulus in stimuli.items():
     stimulus.check([cue for cue in cues if cue.medium == medium])
 for cue in cues:
     while not stimuli[cue.medium].prepare(cue):
-        time.sleep(0.001)
+        screen.flip("fixation")
     screen.set_message("A break between loading and showing")
-    screen.flip("message")
+    for scene in ("message", "fixation")[:: 1 if cue.trial % 2 else -1]:  # each leaves OpenGL in its own state
+        screen.flip(scene)
     screen.draw_stimulus = stimuli[cue.medium].draw
     screen.draw("stimulus")
     screen.window.getMovieFrame("back").convert("RGB").save(folder / f"shot-{cue.trial}.png")
