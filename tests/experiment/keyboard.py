@@ -39,17 +39,17 @@ win32gui.SetForegroundWindow(before)
 
 def press(display, *keys, seconds=0.06):
     """Press keys, by xdotool's names, and hold each for so many seconds."""
-    for key in keys:
-        if sys.platform == "win32":
-            import win32api
+    if sys.platform == "win32":
+        import win32api
 
-            code = WINDOWS_CODES.get(key) or ord(key.upper())
+        for code in (WINDOWS_CODES.get(key) or ord(key.upper()) for key in keys):
             for flags in (0, 2):  # down, up
                 win32api.keybd_event(code, win32api.MapVirtualKey(code, 0), flags)
                 time.sleep(seconds)
-        else:
-            command = ["xdotool", "keydown", key, "sleep", str(seconds), "keyup", key]
-            subprocess.run(command, env=os.environ | {"DISPLAY": display}, check=True)
+    else:
+        wait = ("sleep", str(seconds))
+        steps = [word for key in keys for word in ("keydown", key, *wait, "keyup", key, *wait)]
+        subprocess.run(["xdotool", *steps], env=os.environ | {"DISPLAY": display}, check=True)
 
 
 @contextmanager

@@ -91,7 +91,7 @@ def test_real_key_presses_are_scored_whatever_has_the_focus_and_the_operator_can
     study = live.make_study(tmp_path, timing={"word": 1.5}, **settings_for(stream))
     (study / "plan.tsv").write_text(
         "trial,block,kind,text,category,run,position,isi\n"
-        "1,1,nonword,Blorf,,,,0.1\n2,1,word,Möhre,*neu*,1,1,0.1\n3,2,nonword,Plimp,,,,3\n4,3,word,Straße,*neu*,2,1,0.1\n",
+        "1,1,nonword,Blorf,,,,0.1\n2,1,word,Möhre,*neu*,1,1,0.1\n3,2,nonword,Plimp,,,,5\n4,3,word,Straße,*neu*,2,1,0.1\n",
         encoding="utf-8",
     )
 
@@ -110,7 +110,9 @@ def test_real_key_presses_are_scored_whatever_has_the_focus_and_the_operator_can
         press(display, "space")
         run.wait_for_record("stimulus", trial=3)
         with other_window(display):
-            press(display, "p", "w", "Escape", "f", "Return")
+            press(display, "f")
+            run.wait_for_record("key", elsewhere=True)
+            press(display, "p", "f", "w", "Escape", "Return")
             run.wait_for_record("screen", 2, name="break")
             press(display, "space")
         press(display, "Escape")
