@@ -1,5 +1,7 @@
 """Hardware triggers: one raw byte at the flip, on a serial or a parallel port."""
 
+import ctypes
+import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -87,7 +89,8 @@ def _open_serial(name: str, baud_rate: int) -> serial.Serial:
 def _open_parallel(address: str) -> Callable[[int], object]:
     from psychopy import parallel
 
-    if parallel.ParallelPort is None:
+    # From Python 3.12 on, PsychoPy does not notice that the driver is missing.
+    if parallel.ParallelPort is None or (sys.platform == "win32" and not hasattr(ctypes.windll, "inpoutx64")):
         raise InputError(
             f'triggers.parallel_port "{address}" needs a driver, and none was found. Install InpOut32, and put its '
             r"inpoutx64.dll in C:\Windows\System32: 64-bit Python cannot use inpout32.dll."
