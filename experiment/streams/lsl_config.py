@@ -1,6 +1,5 @@
 """liblsl's settings: the lab's own lsl_api.cfg, if it has one, with what a session needs on top."""
 
-import configparser
 import os
 from pathlib import Path
 
@@ -57,22 +56,30 @@ def as_text(config: Config) -> str:
     )
 
 
-class _Parser(configparser.RawConfigParser):
-    def optionxform(self, optionstr: str) -> str:
-        return optionstr  # to liblsl, case matters
-
-
 def _read(path: Path) -> Config:
-    """Refuse a file that liblsl would drop for its defaults, since other programs would then not share our settings."""
-    parser = _Parser(delimiters=["="])
-    try:
-        parser.read_file(map(str.strip, path.read_text(encoding="utf-8", errors="replace").splitlines()), str(path))
-    except configparser.Error as error:
-        raise InputError(
-            f"LSL cannot read its settings. {' '.join(error.message.split())}. Mend that line, and save the file as "
-            "plain text with no byte order mark (BOM)."
-        ) from None
-    config = {section: dict(parser[section]) for section in parser.sections()}
-    if empty := [name for values in config.values() for name, value in values.items() if not value]:
-        raise InputError(f"{path}: {empty[0]} has no value, so LSL cannot read the file. Delete that line.")
+    """Read a file by liblsl's own rules, which are not configparser's.
+
+    At any fault liblsl drops the whole file. That is refused, since other programs would not share our settings.
+    """
+    config: Config = {}
+    section = ""
+    for number, line in enumerate(path.read_text(encoding="utf-8", errors="replace").splitlines(), 1):
+        name, equals, value = map(str.strip, line.partition("="))
+        if line.startswith(";") or not line.strip():
+            continue
+        if line.startswith("[") and "]" in line:
+            section = line[1 : line.index("]")]
+            continue
+        if number == 1 and line.startswith(("\ufeff", "\ufffd")):
+            fault = "It begins with a byte order mark (BOM). Save the file as UTF-8 without one."
+        elif not (name and equals):
+            fault = "Write `Name = value` or `[section]` there, or make it a comment by starting it with a semicolon."
+        elif not value:
+            fault = f"{name} has no value. Delete that line."
+        elif name in config.setdefault(section, {}):
+            fault = f"{name} is given twice. Delete one."
+        else:
+            config[section][name] = value
+            continue
+        raise InputError(f"{path}: LSL cannot read line {number}. {fault}")
     return config

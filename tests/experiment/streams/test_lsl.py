@@ -22,6 +22,7 @@ from tests.experiment import live
 LAB_FILE = (
     "; Booth 2\r\n[ports]\r\nBasePort = 17000\r\nPortRange = 16\r\n\r\n[multicast]\r\nResolveScope = link\r\n"
     "[lab]\r\n  KnownPeers = {amp-pc, 10.0.0.7}\r\n  SessionID = Booth2\r\n[tuning]\r\nForceDefaultTimestamps = 1\r\n"
+    "[ports]\r\nIPv6 = allow\r\n"
 )
 
 
@@ -55,6 +56,7 @@ def test_labs_own_settings_are_kept_but_for_the_scope_and_the_stamps(lab_file, s
     [
         ("\ufeff[lab]\nSessionID = a\n", "BOM"),
         ("[lab]\nSessionID a\n", "line 2"),
+        ("# Booth 2\n[lab]\nSessionID = a\n", "semicolon"),
         ("[lab]\nSessionID = a\nSessionID = b\n", "SessionID"),
         ("[lab]\nSessionID =\n", "SessionID has no value"),
         ("[ports]\nBasePort = high\n", 'BasePort is "high"'),
