@@ -101,7 +101,9 @@ def _likeliest_unit(name: Path, values: pd.Series, reference: Callable[[pd.Index
     if len(gaps) >= FEWEST_COMPARED:
         # Near 3.5, Zipf values are also plausible uses per million. Read as those, they have far too little spread.
         spreads = (zipf.loc[known.index].std() + LEAST_SPREAD) / (known.std() + LEAST_SPREAD)
-        unit = str((gaps.median().abs() + spreads.map(np.log10).abs()).idxmin())
+        misfits = gaps.median().abs() + spreads.map(np.log10).abs()
+        misfits["counts"] += 0 if whole else LARGEST_GAP  # shares and weighted counts exist, but are rare
+        unit = str(misfits.idxmin())
         if abs(gap := gaps[unit].median()) <= LARGEST_GAP:
             return unit, ""
         return unit, (

@@ -53,7 +53,10 @@ class Lexicon:
     def confusable(self, text: str) -> list[str]:
         """Return the neighbours that count against a non-word. Nearly every short string has some rare one."""
         near = self.neighbours(text)
-        return near if len(text) > SHORT else [word for word in near if not self.zipf(word) < WELL_KNOWN]
+        return near if len(text) > SHORT else list(filter(self._is_well_known, near))
+
+    def has_well_known_neighbour(self, folded: str) -> bool:
+        return any(map(self._is_well_known, self._neighbours(folded)))
 
     def is_isolated(self, folded: str) -> bool:
         """Say whether a folded text is neither a word nor a word's neighbour."""
@@ -106,6 +109,9 @@ class Lexicon:
             rest = self._with_rare_letters
             found = process.extract(word, rest, scorer=Levenshtein.distance, score_cutoff=1, limit=None)
             yield from (near for near, distance, _ in found if distance)
+
+    def _is_well_known(self, folded: str) -> bool:
+        return not self.has_frequencies or self.shares[folded] >= 10 ** (WELL_KNOWN - 9)
 
     def _share(self, text: str) -> float:
         """Return a text's share. That of a phrase which is not listed whole is estimated from its words."""

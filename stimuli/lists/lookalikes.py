@@ -30,7 +30,7 @@ class Lookalikes:
     def __init__(
         self, lexicon: Lexicon, language: str, words: Sequence[str], models: Sequence[str], rng: np.random.Generator
     ) -> None:
-        self._lexicon, self._language, self._words, self._models, self._rng = lexicon, language, words, models, rng
+        self._lexicon, self._language, self._words, self.models, self._rng = lexicon, language, words, models, rng
         self._speller = Speller(lexicon)
         if not any(self._speller.can_spell(Shape(letters, 2, 0, 0)) for letters in range(3, 9)):
             raise InputError(
@@ -41,12 +41,13 @@ class Lookalikes:
         self._spread = self._trigrams.measure(lexicon.common_words[::10]).std(axis=0).clip(min=1e-3)
         self._common = {word for word in lexicon.common_words if len(word) > 2}
         self._needed = Counter(shape_of(lexicon.fold(part)) for model in models for part in LETTERS.findall(model))
-        self._pool, self._flaw = cache(self._pool_of), cache(self._flaw_of)
+        self._pool, self._flaws = cache(self._pool_of), dict[tuple[Shape, bool], Floats]()
 
     def make(self, short: int) -> Iterator[str]:
         """Yield a non-word for each model. One of up to `short` letters may be one letter from a word."""
         taken, self._owed = list(map(self._lexicon.fold, self._words)), np.zeros_like(self._spread)
-        for model in progress(self._models, "Making non-words"):
+        self._flaws.clear()
+        for model in progress(self.models, "Making non-words"):
             # Small parts stay as they are, such as the T of T-shirt.
             smallest, pieces = min(3, max(map(len, LETTERS.findall(model)))), re.split(f"({LETTERS.pattern})", model)
             for place in range(1, len(pieces), 2):
@@ -62,20 +63,20 @@ class Lookalikes:
         aim = own + (REPAID * self._owed).clip(-1, 1)
         for shape in filter(self._speller.can_spell, _shapes_near(shape_of(folded)._replace(letters=len(word)))):
             texts, measures, endings = self._pool(shape)
-            distances = np.sqrt(((measures - aim) ** 2).mean(axis=1)) + OTHER_ENDING * (endings != folded[-1])
-            best, lowest, apart = -1, np.inf, int(shape.letters > short)
-            for number in distances.argsort(kind="stable").tolist():
-                if distances[number] >= lowest:
-                    break
-                text = texts[number]
-                cost = distances[number] + self._flaw(text, bool(apart))
-                if cost < lowest and not process.extractOne(
-                    text, taken, scorer=Levenshtein.distance, score_cutoff=apart
-                ):
-                    best, lowest = number, cost
-            if best >= 0:
-                self._owed += own - measures[best]
-                return texts[best]
+            apart = shape.letters > short
+            flaws = self._flaws.setdefault((shape, apart), np.full(len(texts), np.nan))
+            costs = np.sqrt(((measures - aim) ** 2).mean(axis=1)) + OTHER_ENDING * (endings != folded[-1])
+            costs += np.where(np.isnan(flaws), 0, flaws)
+            # Flaws are slow to look up, so that is done only for the string that leads.
+            while costs[best := costs.argmin()] < np.inf:
+                if np.isnan(flaws[best]):
+                    flaws[best] = self._flaw(texts[best], apart)
+                    costs[best] += flaws[best]
+                    continue
+                flaws[best] = costs[best] = np.inf
+                if not process.extractOne(texts[best], taken, scorer=Levenshtein.distance, score_cutoff=int(apart)):
+                    self._owed += own - measures[best]
+                    return texts[best]
         raise InputError(
             f'{self._lexicon.name} gives too few non-words that look like "{word}". '
             f"Ask for fewer with {option('count')}, or use a larger lexicon."
@@ -85,14 +86,14 @@ class Lookalikes:
         texts = self._speller.spell(shape, DRAWS + DRAWS_FOR_EACH * max(self._needed[shape], 4), self._rng)
         return texts, self._trigrams.measure(texts) / self._spread, np.array([text[-1] for text in texts])
 
-    def _flaw_of(self, text: str, isolated: bool) -> float:
+    def _flaw(self, text: str, isolated: bool) -> float:
         """Return what counts against a string, which is infinite for a word or two words joined."""
         lexicon, common = self._lexicon, self._common
         if text in lexicon.shares or any(text[:cut] in common and text[cut:] in common for cut in range(3, len(text))):
             return np.inf
         if lexicon.is_isolated(text):
             return 0
-        return np.inf if isolated else KNOWN_NEIGHBOUR if lexicon.confusable(text) else RARE_NEIGHBOUR
+        return np.inf if isolated else KNOWN_NEIGHBOUR if lexicon.has_well_known_neighbour(text) else RARE_NEIGHBOUR
 
 
 def _shapes_near(shape: Shape) -> Iterator[Shape]:

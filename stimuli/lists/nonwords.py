@@ -1,6 +1,5 @@
 """`n400lab nonwords`: pronounceable non-words, each of which looks like one of the study's words."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +19,7 @@ from study.settings import load_settings, with_options
 
 MAX_COUNT = 10_000
 GOOD_AUC = 0.57  # with room below the limit, since another classifier may do a little better
+MOST_RESHAPED = 0.07  # the share of non-words that may differ from their word in length, syllables or diacritics
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def make_nonwords(
     known = load_lexicon(study, settings.stimuli, lexicon)
     models = [words[int((number + 0.5) * len(words) / count)] for number in range(count)]
     maker = Lookalikes(known, settings.stimuli.language, words, rng.permutation(models).tolist(), rng)
-    texts, surface = _least_telling(maker, words, models, known, [0] if no_neighbours else [0, SHORT - 1, SHORT])
+    texts, surface = _least_telling(maker, words, known, [0] if no_neighbours else [0, SHORT - 1, SHORT])
     if out:
         write_table(Path(out), pd.DataFrame({"word": texts}))
     near = [text for text in texts if known.confusable(text)]
@@ -89,18 +89,23 @@ def make_nonwords(
 
 
 def _least_telling(
-    maker: Lookalikes, words: list[str], models: list[str], lexicon: Lexicon, lengths: list[int]
+    maker: Lookalikes, words: list[str], lexicon: Lexicon, lengths: list[int]
 ) -> tuple[list[str], Surface | None]:
     """Allow neighbours to longer and longer non-words, up to each of these lengths, until the list blends in."""
-    shortest, wanted = min(map(len, LETTERS.findall(" ".join(words)))), Counter(map(_shape, models))
-    tries = []
-    for short in (length for length in lengths if not 0 < length < shortest):
-        texts = sorted(maker.make(short))
-        surface = compare_surfaces(words, texts, lexicon)
-        reshaped = (wanted - Counter(map(_shape, texts))).total() / len(texts)
-        tries.append((max(surface.auc if surface else 0, 0.5 + reshaped), texts, surface))
-        if tries[-1][0] <= GOOD_AUC:
-            break
+    shortest = min(map(len, LETTERS.findall(" ".join(words))))
+    lengths, tries = [length for length in lengths if not 0 < length < shortest], []
+    for short in lengths:
+        texts, reshaped = [], 0
+        for model, text in zip(maker.models, maker.make(short), strict=True):
+            texts.append(text)
+            reshaped += _shape(text) != _shape(model)
+            if reshaped > MOST_RESHAPED * len(maker.models) and short != lengths[-1]:
+                break
+        else:
+            surface = compare_surfaces(words, texts, lexicon)
+            tries.append((surface.auc if surface else 0, sorted(texts), surface))
+            if tries[-1][0] <= GOOD_AUC:
+                break
     return min(tries, key=lambda one: one[0])[1:]
 
 
