@@ -22,6 +22,8 @@ class Progress:
         self._plan = plan
         self._total: Counter[str] = Counter()
         self._cues = [Cue.of(row, word_seconds) for row in plan]
+        self._asks = any(cue.question for cue in self._cues)
+        self._has_nonwords = any(row["kind"] == "nonword" for row in plan)
         self._elapsed = [0, *accumulate(cue.seconds + cue.isi for cue in self._cues)]
 
     def add(self, record: Record) -> None:
@@ -61,11 +63,9 @@ class Progress:
 
     def line(self) -> str:
         """Return the progress as one line for a terminal."""
-        state = self.state()
         return (
             "block {block}/{blocks}, trial {trial}/{trials}, {minutes_left:.0f} min left, "
-            + "right answers {correct}/{questions}, " * bool(state["questions"])
-            + "hits {hits}/{nonwords}, false alarms {false_alarms}, "
-            * bool(state["nonwords"] or not state["questions"])
+            + "right answers {correct}/{questions}, " * self._asks
+            + "hits {hits}/{nonwords}, false alarms {false_alarms}, " * (self._has_nonwords or not self._asks)
             + "late frames {late_frames}"
-        ).format_map(state)
+        ).format_map(self.state())

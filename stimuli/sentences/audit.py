@@ -72,8 +72,8 @@ def _condition_checks(shown: pd.DataFrame, sentences: Sentences, settings: Setti
     yield Check("Sentences of each condition", "near" if np.ptp(counts) else "exact", found)
     by_block = pd.crosstab(tested.block, tested.condition).reindex(main.block.unique(), fill_value=0)
     spread = int((by_block.max() - by_block.min()).max())
-    found = f"{len(by_block)} block(s), which differ by at most {spread} sentence(s) of a condition"
-    yield Check("Conditions over the blocks", "near" if spread else "exact", found)
+    found = f"they differ by at most {spread}" if spread else "the same in every block"
+    yield Check("Each condition's sentences in each block", "near" if spread else "exact", found)
     stretch = ((main.condition != main.condition.shift()) | (main.block != main.block.shift())).cumsum()
     longest, most = stretch[main.use == "test"].value_counts().max(), settings.sentences.max_in_a_row
     found = f"at most {longest}" + f", since too few other sentences can come between; {most} were asked for" * (

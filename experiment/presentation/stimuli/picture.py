@@ -1,5 +1,6 @@
 """A picture in the middle of the screen."""
 
+import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from experiment.presentation.screen import Screen
 
 STRIP_ROWS = 32
+TEST_COLOUR = (200, 100, 50)
 UPLOAD_SECONDS = 0.0006  # of each frame
 
 
@@ -51,9 +53,7 @@ class Picture(Stimulus):
         self._texture = image.Texture.create(
             max(widths), max(heights), min_filter=gl.GL_NEAREST, mag_filter=gl.GL_NEAREST
         )
-        self._size = (max(widths), max(heights))
-        self.draw()  # unseen, since the first time is slow
-        screen.window.clearBuffer()
+        self._try_drawing((max(widths), max(heights)))
         return f"{len(sizes)} files, up to {screen.degrees(max(widths)):.1f} x {screen.degrees(max(heights)):.1f}°"
 
     def foresee(self, cue: Cue) -> None:
@@ -62,14 +62,7 @@ class Picture(Stimulus):
     def prepare(self, cue: Cue) -> bool:
         if not (job := self._loader.load(cue)).done():
             return False
-        pixels, deadline = job.result(), time.perf_counter() + UPLOAD_SECONDS
-        self._size, target = pixels.size, self._texture.target
-        gl.glBindTexture(target, self._texture.id)
-        while pixels.strips and time.perf_counter() < deadline:
-            bottom, rows, values = pixels.strips.pop()
-            gl.glTexSubImage2D(target, 0, 0, bottom, pixels.size[0], rows, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, values)
-        gl.glBindTexture(target, 0)
-        return not pixels.strips
+        return self._upload(job.result(), time.perf_counter() + UPLOAD_SECONDS)
 
     def draw(self) -> None:
         width, height = self._size
@@ -86,6 +79,30 @@ class Picture(Stimulus):
 
     def close(self) -> None:
         self._loader.close()
+
+    def _upload(self, pixels: _Pixels, deadline: float) -> bool:
+        """Put at least one strip into the texture, and say whether all are there."""
+        self._size, target = pixels.size, self._texture.target
+        gl.glBindTexture(target, self._texture.id)
+        while pixels.strips:
+            bottom, rows, values = pixels.strips.pop()
+            gl.glTexSubImage2D(target, 0, 0, bottom, pixels.size[0], rows, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, values)
+            if time.perf_counter() > deadline:
+                break
+        gl.glBindTexture(target, 0)
+        return not pixels.strips
+
+    def _try_drawing(self, size: tuple[int, int]) -> None:
+        """Draw a colour unseen and read it back, since OpenGL says nothing when it draws wrongly."""
+        window = self._screen.window
+        self._screen.draw_cross()
+        self._upload(_Pixels(size, [(0, size[1], bytes([*TEST_COLOUR, 255]) * math.prod(size))]), math.inf)
+        self.draw()
+        shot = window.getMovieFrame("back").convert("RGB")
+        window.movieFrames.clear()
+        window.clearBuffer()
+        if min(size) > 2 and math.dist(shot.getpixel((shot.width // 2, shot.height // 2)), TEST_COLOUR) > 20:
+            raise InputError("This computer's graphics driver does not draw pictures correctly. Update the driver.")
 
     def _size_of(self, name: str) -> tuple[int, int]:
         """A rehearsal's small window shows a picture as large as it can."""
