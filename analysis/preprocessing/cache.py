@@ -146,6 +146,6 @@ def _code_digest() -> str:
     digest = hashlib.sha256()
     for package in SHAPING_PACKAGES:
         folder = Path(str(resources.files(package)))
-        for path in sorted([*folder.rglob("*.py"), *folder.rglob("*.html")]):
+        for path in sorted([*folder.rglob("*.py"), *folder.rglob("templates/*")]):
             digest.update(path.relative_to(folder).as_posix().encode() + path.read_bytes())
     return f"{digest.hexdigest()} {[metadata.version(name) for name in SHAPING_LIBRARIES]}"

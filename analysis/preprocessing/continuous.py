@@ -15,7 +15,7 @@ from analysis.preprocessing.artefacts import broken_limits
 from analysis.preprocessing.cleaning import Cleaning, clean, require_epochs, shared_channels
 from analysis.preprocessing.epoching import SINC_LOBES, interpolation_weights, resampling_cutoff
 from analysis.preprocessing.segments import Stretch
-from analysis.preprocessing.trials import evoked_classes
+from analysis.preprocessing.trials import conditions_of, evoked_classes
 from study.arrays import Flags, Floats, Indices, Samples
 from study.lag import trial_lags
 from study.sessions import Session
@@ -41,7 +41,7 @@ def continuous(session: Session, settings: Settings, *, threads: int = 1) -> Con
         events, placed = place_trials(session, settings)
         parts = [
             _resampled(cleaning, stretch, steps, pool)
-            for cleaning in clean(session, placed, settings, evoked_classes(events), pool)
+            for cleaning in clean(session, placed, settings, evoked_classes(events, conditions_of(events)), pool)
             for stretch in cleaning.segments.stretches
         ]
     require_epochs(session, placed, found=bool(parts))

@@ -128,8 +128,12 @@ def _spectra(epochs: Samples, rate: float) -> tuple[Floats, Floats]:
     taper = np.hanning(epochs.shape[-1])
     frequencies = np.fft.rfftfreq(len(taper), 1 / rate).astype(float)
     shown = (frequencies > 0) & (frequencies <= 60)
-    amplitudes = np.fft.rfft((epochs - epochs.mean(axis=-1, keepdims=True)) * taper)[..., shown]
-    return frequencies[shown], 2 * (abs(amplitudes) ** 2).mean(axis=0) / (rate * taper @ taper)
+    # So few frequencies are quicker as one product than by a transform of each epoch.
+    angles = 2 * np.pi * np.outer(np.arange(len(taper)) / rate, frequencies[shown])
+    waves = np.hstack([np.cos(angles), np.sin(angles)]) * taper[:, None]
+    parts = epochs.reshape(-1, len(taper)) @ (waves - waves.mean(axis=0)).astype(np.float32)
+    power = (parts**2).reshape(*epochs.shape[:2], 2, -1).mean(axis=0, dtype=np.float64).sum(axis=1)
+    return frequencies[shown], 2 * power / (rate * taper @ taper)
 
 
 def _blink(epochs: Samples, weights: Floats) -> Floats | None:

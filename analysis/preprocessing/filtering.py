@@ -6,6 +6,9 @@ The result is that of MNE's zero-phase IIR filter at the full rate, down to how 
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from typing import Any
 
 import mne
 import numpy as np
@@ -70,6 +73,7 @@ def filter_piece(
     flat = np.zeros((len(rows), -(-length // flat_block)), bool)
 
     is_zero = np.ones(len(rows), bool)
+    at_rest = signal.sosfilt_zi(sections) if sections is not None else np.empty(0)
 
     def filter_channel(index: int) -> None:
         values = data[index]
@@ -81,8 +85,8 @@ def filter_piece(
                 values, flat[index], flat_block, margin, level=bool(settings.band and settings.band[0])
             )
         if sections is not None:
-            _filter_in_place(values, sections)
-            _filter_in_place(values[::-1], sections)
+            _filter_in_place(values, sections, at_rest)
+            _filter_in_place(values[::-1], sections, at_rest)
 
     list(pool.map(read_block, range(0, length, width)))
     list(pool.map(filter_channel, recorded))
@@ -99,12 +103,14 @@ def _design(recording: Recording, step: int, settings: PreprocessingSettings) ->
             f"{recording.path} was sampled at {recording.rate:g} Hz, so it cannot be filtered at {high:g} Hz. "
             f"Lower the upper edge of preprocessing.band to below {recording.rate / 2:g}."
         )
-    butterworth = {"order": settings.filter_order, "ftype": "butter", "output": "sos"}
-    thinned, full = (
-        mne.filter.create_filter(None, rate, low or None, high, method="iir", iir_params=dict(butterworth))
-        for rate in (recording.rate / step, recording.rate)
-    )
+    thinned, full = (_butterworth(recording.rate / part, low, high, settings.filter_order) for part in (step, 1))
     return thinned["sos"], int(full["padlen"])
+
+
+@cache
+def _butterworth(rate: float, low: float, high: float, order: int) -> dict[str, Any]:
+    design = {"order": order, "ftype": "butter", "output": "sos"}
+    return dict(mne.filter.create_filter(None, rate, low or None, high, method="iir", iir_params=design))
 
 
 def _mirrored(read: Callable[[int, int], Samples], piece: Piece, padding: int) -> Callable[[int, int], Samples]:
@@ -114,6 +120,8 @@ def _mirrored(read: Callable[[int, int], Samples], piece: Piece, padding: int) -
     def read_mirrored(start: int, stop: int) -> Samples:
         if first <= start and stop <= piece.stop:
             return read(start, stop)
+        if cuts := [cut for cut in (first, piece.stop) if start < cut < stop]:
+            return np.hstack([read_mirrored(*span) for span in pairwise([start, *cuts, stop])])
         wanted = np.arange(start, stop).clip(first - padding, last + padding)
         pivots = wanted.clip(first, last)
         mirrors = 2 * pivots - wanted
@@ -134,9 +142,9 @@ def _thinned(block: Samples, step: int) -> Samples:
         return before[:, :-1] + after[:, 1:]
 
 
-def _filter_in_place(values: Samples, sections: Floats) -> None:
+def _filter_in_place(values: Samples, sections: Floats, at_rest: Floats) -> None:
     """Run one of `sosfiltfilt`'s two passes, in parts that are small enough to need no fresh memory."""
-    state = signal.sosfilt_zi(sections) * values[0]
+    state = at_rest * values[0]
     for start in range(0, len(values), FILTER_SAMPLES):
         part = values[start : start + FILTER_SAMPLES]
         part[:], state = signal.sosfilt(sections, part, zi=state)

@@ -14,8 +14,8 @@ from analysis.importing.attachments import sources_of
 from analysis.preprocessing.cache import Cached, Summary
 from analysis.preprocessing.cleaning import clean, require_epochs, shared_channels
 from analysis.preprocessing.epoching import Epochs, make_epochs
-from analysis.preprocessing.quality import write_quality_page
-from analysis.preprocessing.trials import evoked_classes
+from analysis.preprocessing.quality.page import write_quality_page
+from analysis.preprocessing.trials import conditions_of, evoked_classes
 from analysis.readers.recording import NOWHERE
 from analysis.sources.epochs.session import imported_epochs
 from study.arrays import Indices, Samples
@@ -42,10 +42,12 @@ def preprocess_session(cached: Cached, settings: Settings, threads: int) -> Summ
         parts: list[Epochs] = []
         if source.entry.clock == "epochs":
             events = session.events()
+            conditions = conditions_of(events)
             summary, data = imported_epochs(session, events, source.path, setup_of(session, source.name), settings)
         else:
             events, placed = place_trials(session, settings)
-            parts = _epochs_of(session, placed, settings, evoked_classes(events), threads)
+            conditions = conditions_of(events)
+            parts = _epochs_of(session, placed, settings, evoked_classes(events, conditions), threads)
             rows, channels, data = _joined(session, parts)
             summary = _summarise(session, events, placed, parts, rows, channels, settings.preprocessing)
         if summary.bad_channels:
@@ -54,7 +56,7 @@ def preprocess_session(cached: Cached, settings: Settings, threads: int) -> Summ
             summary.notes.append(f"{session.name} has bad channels: {listed}.")
         with replacing(cached.array) as draft:
             np.save(draft, data)
-        write_quality_page(cached, events, placed, parts, summary, data, settings.preprocessing)
+        write_quality_page(cached, events, conditions, placed, parts, summary, data, settings.preprocessing)
         write_text(cached.summary, summary.model_dump_json())
         return summary
 

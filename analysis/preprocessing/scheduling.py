@@ -14,6 +14,7 @@ from study.settings import Settings
 MAX_THREADS = 8
 CONNECT_SECONDS = 10
 WORTH_WORKERS = 2**30  # bytes of recordings
+SESSION_BYTES = 2**25  # what the fixed costs of a session are worth
 WORKER_BYTES = 2**29
 BYTES_PER_BYTE = 4  # of memory for a file: 16-bit samples that are not thinned, and their epochs
 
@@ -43,7 +44,7 @@ def _affordable_jobs(work: list[Cached]) -> int:
     sizes = [
         sum(part.stat().st_size for one in sources_of(cached.session) for part in watched_files(one)) for cached in work
     ]
-    if sum(sizes) < WORTH_WORKERS:
+    if sum(sizes) + SESSION_BYTES * len(work) < WORTH_WORKERS:
         return 1
     return max(
         1, min(joblib.cpu_count(), psutil.virtual_memory().available // (WORKER_BYTES + BYTES_PER_BYTE * max(sizes)))

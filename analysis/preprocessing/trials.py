@@ -17,14 +17,14 @@ FROM_THE_LOG = ("trial", "block", "kind", "item", "category", "run", "position",
 
 def conditions_of(events: pd.DataFrame) -> Indices:
     """Return each event's place in CONDITION_NAMES."""
-    roles = Trials(events).roles()
+    roles = events.role if "role" in events else Trials(events).roles()
     return np.select([events.kind == "nonword", *(roles == role for role in ROLES)], [NONWORD, DEVIANT, STANDARD])
 
 
-def evoked_classes(events: pd.DataFrame) -> Indices:
+def evoked_classes(events: pd.DataFrame, conditions: Indices) -> Indices:
     """Return the conditions as classes of like responses, in which a run of one word goes with the deviants."""
     opens_run = (Trials(events).runs().position == 1).reindex(events.index, fill_value=False)
-    return np.where(opens_run.to_numpy(dtype=bool), DEVIANT, conditions_of(events))
+    return np.where(opens_run.to_numpy(dtype=bool), DEVIANT, conditions)
 
 
 def trial_table(session: Session, events: pd.DataFrame, reasons: Sequence[str]) -> pd.DataFrame:

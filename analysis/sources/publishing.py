@@ -32,22 +32,24 @@ class Published:
         """Says what the files were made from. It is removed first and written last."""
         return self.out / ".cache" / f"{self.label}.published"
 
-    def update(self, cached: Cached, dataset: Dataset, model: ModelSettings) -> None:
-        """Write the files, unless they are up to date. `dataset` holds that session alone."""
-        wanted = f"{cached.key} {model.tau} {model.prior} {dataset.categories}"
-        has_epochs = not dataset.trials.rejected.all()
+    def is_current(self, origin: str, *, has_epochs: bool) -> bool:
+        """Say whether all the files are there, and made from what `origin` stands for."""
+        try:
+            return self.stamp.read_text("utf-8") == origin and self.page.is_file() and self.fif.is_file() == has_epochs
+        except OSError:
+            return False
+
+    def write(self, origin: str, cached: Cached, dataset: Dataset, model: ModelSettings) -> None:
+        """Write the files. `dataset` holds that session alone."""
         self.stamp.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{self.stamp}.lock"):
-            is_whole = self.stamp.is_file() and self.page.is_file() and self.fif.is_file() == has_epochs
-            if is_whole and self.stamp.read_text("utf-8") == wanted:
-                return
             self.withdraw()
             with replacing(self.page) as draft:
                 shutil.copyfile(cached.page, draft)
-            if has_epochs:
+            if not dataset.trials.rejected.all():
                 with replacing(self.fif) as draft:
                     dataset.to_mne(tau=model.tau, prior=model.prior).save(draft, verbose="error")
-            write_text(self.stamp, wanted)
+            write_text(self.stamp, origin)
 
     def withdraw(self) -> None:
         """Remove the files, with the drafts of a run that was killed."""

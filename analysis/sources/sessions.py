@@ -1,7 +1,7 @@
 """A study's sessions as one single-trial dataset."""
 
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from analysis.sources.people import Roll
 from analysis.sources.pooling import Shown, expected_categories, unlike_sessions
 from analysis.sources.publishing import Published
 from analysis.sources.source import cropped, dataset_of, places_of, reduced, require_window, shared_names, shared_times
+from analysis.workers import ahead, jobs_for
 from study.arrays import Floats, Samples
 from study.behaviour import score
 from study.errors import InputError, did_you_mean, first_few, option
@@ -136,7 +137,7 @@ def load_study(
     dataset = _assemble(loaded, settings, published=folder is not None)
     dataset = reduced(dataset, settings.analysis) if dataset.epochs else dataset
     if folder:
-        _publish(loaded, sessions, settings, folder)
+        _publish(loaded, sessions, settings, folder, jobs)
     notes = [f"{name} is left out because it is broken. {error}" for name, error in broken.items()]
     dataset = replace(dataset, behaviour=_behaviour(loaded), notes=(*notes, *empty, *pooled, *dataset.notes))
     return roll.joined(dataset)
@@ -281,13 +282,22 @@ def _assemble(loaded: list[_Loaded], settings: Settings, *, published: bool) -> 
     )
 
 
-def _publish(loaded: list[_Loaded], sessions: list[Session], settings: Settings, out: Path) -> None:
+def _publish(loaded: list[_Loaded], sessions: list[Session], settings: Settings, out: Path, jobs: int | None) -> None:
     """Leave `out` with the epochs and quality pages of the loaded sessions, and of no other of the `sessions`."""
     for label in {*map(label_of, sessions)} - {label_of(one.session) for one in loaded if one.summary}:
         Published(out, label).withdraw()
-    for one in progress([one for one in loaded if one.summary], "Saving epochs"):
-        alone = _assemble([one], settings, published=True)
-        Published(out, label_of(one.session)).update(one.cached, alone, settings.model)
+    calls = []
+    for one in loaded:
+        files = Published(out, label_of(one.session))
+        origin = f"{one.cached.key} {settings.model.tau} {settings.model.prior} {one.categories}"
+        if one.summary and not files.is_current(origin, has_epochs="" in one.summary.reasons):
+            calls.append(partial(_publish_one, files, origin, one, settings))
+    with ahead(calls, min(jobs or len(calls), jobs_for(len(calls))) or 1) as done:
+        list(progress(done, "Saving epochs", len(calls)))
+
+
+def _publish_one(files: Published, origin: str, one: _Loaded, settings: Settings) -> None:
+    files.write(origin, one.cached, _assemble([one], settings, published=True), settings.model)
 
 
 def _behaviour(loaded: list[_Loaded]) -> pd.DataFrame | None:
