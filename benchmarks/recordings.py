@@ -1,5 +1,7 @@
 """A 96-minute, 71-channel, 2048 Hz session to epochs: n400lab from BDF and XDF, and plain MNE from BDF.
 
+Each corrects blinks by regression, and from BDF once more by ICA.
+
 The simulated files take 6 GB of disk, and plain MNE about 13 GB of memory. Each side runs in a fresh process, and
 its imports count. n400lab's time includes its alignment, its FIF file and its quality page. Linux only.
 """
@@ -18,6 +20,7 @@ EOG = ["LO1", "LO2", "SO1", "IO1"]
 ROI = ["F3", "F1", "Fz", "F2", "F4", "FC3", "FC1", "FCz", "FC2", "FC4", "C3", "C1", "Cz", "C2", "C4"]
 MICROVOLTS_PER_STEP = 1 / 32
 XDF_CHUNKS_PER_SECOND = 8
+STUDIES = {"xdf": "", "bdf": "", "bdf-ica": "preprocessing: {correction: ica}"}
 
 
 def make_files(folder: Path) -> None:
@@ -79,7 +82,7 @@ def run_n400lab(folder: Path, kind: str) -> None:
     np.save(folder / f"{kind}.npy", load_study(folder / kind, load_settings(folder / kind)).trials.amplitude)
 
 
-def run_plain_mne(folder: Path) -> None:
+def run_plain_mne(folder: Path, *, ica: bool) -> None:
     import mne
 
     from benchmarks.plain_mne import plain_amplitudes, plain_epochs
@@ -89,8 +92,8 @@ def run_plain_mne(folder: Path) -> None:
     events = mne.find_events(raw, mask=255)
     categories = (events[:, 2] - 1) // 10
     deviant, standard = np.diff(categories, prepend=-1) != 0, np.diff(categories, append=-1) != 0
-    epochs, _ = plain_epochs(raw, events[:, 0], np.select([deviant, standard], [1, 2], 3), EOG)
-    np.save(folder / "plain.npy", plain_amplitudes(epochs, ROI))
+    epochs, _ = plain_epochs(raw, events[:, 0], np.select([deviant, standard], [1, 2], 3), EOG, ica=ica)
+    np.save(folder / f"plain{'-ica' * ica}.npy", plain_amplitudes(epochs, ROI))
 
 
 def measure(label: str, *arguments: object) -> tuple[float, float]:
@@ -106,11 +109,11 @@ def compare(folder: Path, with_peer: bool) -> None:
         (folder / "session.xdf").unlink(missing_ok=True)
         measure("Writing the files", *step, "files")
     ours = {}
-    for kind in ("bdf", "xdf"):
-        study, recording = folder / kind, folder / f"session.{kind}"
+    for kind, config in STUDIES.items():
+        study, recording = folder / kind, folder / f"session.{kind[:3]}"
         shutil.rmtree(study, ignore_errors=True)
         study.mkdir()
-        (study / "config.yaml").touch()
+        (study / "config.yaml").write_text(config, encoding="utf-8")
         command = ("-m", "n400lab", "import", study, "--subject", "01", recording, "--log", folder / "log.csv")
         measure(f"n400lab import, {kind.upper()}", *command)
         ours[kind] = measure(f"n400lab to epochs, {kind.upper()}", *step, kind)
@@ -120,22 +123,26 @@ def compare(folder: Path, with_peer: bool) -> None:
     if with_peer:
         seconds, gigabytes = measure("Plain MNE to epochs, BDF", *step, "plain")
         faster, smaller = seconds / ours["bdf"][0], gigabytes / ours["bdf"][1]
-        print(f"Speed: {faster:.1f}x plain MNE (target 3), in 1/{smaller:.1f} of its memory (target 1/8)")
+        print(f"Speed: {faster:.1f}x plain MNE (target 8), in 1/{smaller:.1f} of its memory (target 1/8)")
         found, expected = np.load(folder / "bdf.npy"), np.load(folder / "plain.npy")
         agreement, error = np.corrcoef(found, expected)[0, 1], np.sqrt(np.mean((found - expected) ** 2))
         print(f"Amplitudes: r = {agreement:.6f} (target 0.999), RMS difference {error:.4f} µV (target 0.1)")
+        faster = measure("Plain MNE with ICA, BDF", *step, "plain-ica")[0] / ours["bdf-ica"][0]
+        print(f"ICA: {faster:.1f}x plain MNE (target 3), in {ours['bdf-ica'][1]:.2f} GB (target 2)")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, help="where to keep the files for another run")
     parser.add_argument("--no-peer", action="store_true", help="leave plain MNE out")
-    parser.add_argument("--step", choices=["files", "bdf", "xdf", "plain"], help=argparse.SUPPRESS)
+    parser.add_argument("--step", choices=["files", *STUDIES, "plain", "plain-ica"], help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.step in ("bdf", "xdf"):
+    if options.step in STUDIES:
         run_n400lab(options.folder, options.step)
+    elif options.step == "files":
+        make_files(options.folder)
     elif options.step:
-        {"files": make_files, "plain": run_plain_mne}[options.step](options.folder)
+        run_plain_mne(options.folder, ica=options.step == "plain-ica")
     else:
         with tempfile.TemporaryDirectory() as scratch:
             folder = options.folder or Path(scratch)

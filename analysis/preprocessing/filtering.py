@@ -8,22 +8,20 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from typing import Any
 
 import mne
 import numpy as np
-from scipy import signal
 from scipy.ndimage import binary_dilation
 
+from analysis.preprocessing.recursion import ZeroPhaseFilter
 from analysis.readers.recording import Piece, Recording
-from study.arrays import Flags, Floats, Indices, Samples
+from study.arrays import Flags, Indices, Samples
 from study.errors import InputError
 from study.settings.preprocessing import PreprocessingSettings
 from study.usable_eeg import BLOCK_SECONDS, dead_blocks
 
 WORKING_RATE = 500  # the least that is kept; 2048 Hz becomes the paper's 512
 READ_VALUES = 2**20
-FILTER_SAMPLES = 2**17
 NEW_OFFSET = 500  # µV; EEG does not differ by more before and after a dead stretch
 
 
@@ -51,7 +49,7 @@ def filter_piece(
 ) -> Filtered:
     """Read and filter some channels of a piece. A row beyond the recording's stays at zero."""
     step = thinning_step(recording.rate, settings)
-    sections, padding = _design(recording, step, settings)
+    band_pass, padding = _design(recording, step, settings)
     padding = min(padding, piece.stop - piece.start - 1)
     # The first column lies wholly beyond the padding, where the signal is held at its last value.
     margin = -(-padding // step) + (step > 1)
@@ -59,6 +57,7 @@ def filter_piece(
     data = np.zeros((len(rows), length), np.float32)
     recorded = np.flatnonzero(rows < len(recording.channels))
     read = _mirrored(recording.read, piece, padding)
+    into, wanted = _as_slice(recorded), _as_slice(rows[recorded])
     width = max(256, READ_VALUES // (step * len(recording.channels)))
 
     def read_block(first: int) -> None:
@@ -67,13 +66,12 @@ def filter_piece(
             block = read(origin + first, origin + last)
         else:
             block = _thinned(read(origin + (first - 1) * step, origin + last * step), step)
-        data[recorded, first:last] = block[rows[recorded]]
+        data[into, first:last] = block[wanted]
 
     flat_block = max(2, round(BLOCK_SECONDS * recording.rate / step))
     flat = np.zeros((len(rows), -(-length // flat_block)), bool)
 
     is_zero = np.ones(len(rows), bool)
-    at_rest = signal.sosfilt_zi(sections) if sections is not None else np.empty(0)
 
     def filter_channel(index: int) -> None:
         values = data[index]
@@ -84,16 +82,20 @@ def filter_piece(
             flat[index] = _bridge(
                 values, flat[index], flat_block, margin, level=bool(settings.band and settings.band[0])
             )
-        if sections is not None:
-            _filter_in_place(values, sections, at_rest)
-            _filter_in_place(values[::-1], sections, at_rest)
+        if band_pass:
+            band_pass.apply(values)
 
     list(pool.map(read_block, range(0, length, width)))
     list(pool.map(filter_channel, recorded))
     return Filtered(data, origin, step, flat, flat_block, is_zero)
 
 
-def _design(recording: Recording, step: int, settings: PreprocessingSettings) -> tuple[Floats | None, int]:
+def _as_slice(rows: Indices) -> Indices | slice:
+    """Return rows that follow each other as a slice, which NumPy need not copy."""
+    return slice(rows[0], rows[-1] + 1) if len(rows) and (np.diff(rows) == 1).all() else rows
+
+
+def _design(recording: Recording, step: int, settings: PreprocessingSettings) -> tuple[ZeroPhaseFilter | None, int]:
     """Return the filter for the thinned samples, and the count of full-rate samples that MNE would pad with."""
     if not settings.band:
         return None, 0
@@ -103,14 +105,16 @@ def _design(recording: Recording, step: int, settings: PreprocessingSettings) ->
             f"{recording.path} was sampled at {recording.rate:g} Hz, so it cannot be filtered at {high:g} Hz. "
             f"Lower the upper edge of preprocessing.band to below {recording.rate / 2:g}."
         )
-    thinned, full = (_butterworth(recording.rate / part, low, high, settings.filter_order) for part in (step, 1))
-    return thinned["sos"], int(full["padlen"])
+    return _butterworth(recording.rate, step, (low or None, high), settings.filter_order)
 
 
 @cache
-def _butterworth(rate: float, low: float, high: float, order: int) -> dict[str, Any]:
+def _butterworth(rate: float, step: int, band: tuple[float | None, float], order: int) -> tuple[ZeroPhaseFilter, int]:
     design = {"order": order, "ftype": "butter", "output": "sos"}
-    return dict(mne.filter.create_filter(None, rate, low or None, high, method="iir", iir_params=design))
+    thinned, full = (
+        mne.filter.create_filter(None, rate / part, *band, method="iir", iir_params=dict(design)) for part in (step, 1)
+    )
+    return ZeroPhaseFilter(thinned["sos"]), int(full["padlen"])
 
 
 def _mirrored(read: Callable[[int, int], Samples], piece: Piece, padding: int) -> Callable[[int, int], Samples]:
@@ -140,14 +144,6 @@ def _thinned(block: Samples, step: int) -> Samples:
         sums = np.array([rising, 1 / step - rising], np.float32) @ block.reshape(-1, step).T
         before, after = sums.reshape(2, len(block), -1)
         return before[:, :-1] + after[:, 1:]
-
-
-def _filter_in_place(values: Samples, sections: Floats, at_rest: Floats) -> None:
-    """Run one of `sosfiltfilt`'s two passes, in parts that are small enough to need no fresh memory."""
-    state = at_rest * values[0]
-    for start in range(0, len(values), FILTER_SAMPLES):
-        part = values[start : start + FILTER_SAMPLES]
-        part[:], state = signal.sosfilt(sections, part, zi=state)
 
 
 def _bridge(values: Samples, dead: Flags, block: int, margin: int, *, level: bool) -> Flags:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from analysis.dataset import Continuous, Dataset, SessionEeg
 from analysis.importing.attachments import has_eeg
+from analysis.importing.owners import counted_twice
 from analysis.preprocessing.cache import Cached, Summary, input_key, label_of
 from analysis.preprocessing.methods import TAKEN_AS_THEY_ARE, describe_preprocessing
 from analysis.preprocessing.scheduling import preprocess_all, threads_for
@@ -139,6 +140,7 @@ def load_study(
     if folder:
         _publish(loaded, sessions, settings, folder, jobs)
     notes = [f"{name} is left out because it is broken. {error}" for name, error in broken.items()]
+    notes += counted_twice([one.session for one in loaded])
     dataset = replace(dataset, behaviour=_behaviour(loaded), notes=(*notes, *empty, *pooled, *dataset.notes))
     return roll.joined(dataset)
 
