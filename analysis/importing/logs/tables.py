@@ -77,7 +77,8 @@ def log_readings(log: TableSource, settings: Settings, columns: Mapping[str, str
     # A row with neither, such as one for the instructions or a key press, is no stimulus.
     is_stimulus = (shown.category != "") | (shown.get("kind") == "nonword")
     if "category" in table or not named:
-        is_stimulus |= (shown.text != "") | (wants_none and "text" not in found)
+        is_remark = (table.cells.notna().sum(axis=1) == 1) & (len(table.cells.columns) > 2)  # as below a table
+        is_stimulus |= ((shown.text != "") & ~is_remark) | (wants_none and "text" not in found)
     if not is_stimulus.any():
         raise InputError(f"{table.path}: no row has a category or a word. Check its columns, and recording.categories.")
     shown, table = shown[is_stimulus], replace(table, cells=table.cells[is_stimulus])

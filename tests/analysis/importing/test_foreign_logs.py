@@ -55,3 +55,10 @@ def test_a_log_without_categories_is_taken_only_where_no_column_could_be_them(st
         imported = add(study, rows, path, columns={"category": "none"} if columns is None else {}, replace=True)
         assert "The trials have no categories" in repr(imported)
         assert imported.session.events().cloze.tolist() == pytest.approx(log.cloze.tolist())
+
+
+def test_a_remark_below_the_table_is_no_trial_but_a_word_without_a_category_is(study, log, eeg, tmp_path):
+    log.loc[5, "category"] = ""
+    rows = pd.concat([log, pd.DataFrame({"word": ["participant was tired"]})])
+    imported = add(study, rows, eeg.save(tmp_path / "a.bdf"))
+    assert (imported.trials, imported.matched) == (60, 60)

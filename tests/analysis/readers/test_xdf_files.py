@@ -153,3 +153,47 @@ def test_a_resumed_session_is_pieced_together_from_files_that_crashes_left(study
     trials = load(study).trials
     assert_recognised(trials, log.drop(29).reset_index(), lost=[28, 44, 45, 46])
     assert trials.reason[trials.rejected].tolist() == ["interrupted", *["not recorded"] * 3]
+
+
+@pytest.mark.parametrize(
+    ("described", "settings", "microvolts"),
+    [
+        ({"unit": "microvolts", "scaling_factor": "0.5"}, {}, 0.5),
+        ({"unit": "counts"}, {"gain": 0.25}, 0.25),
+        ({"unit": "nV"}, {}, 0.001),
+        ({}, {"unit": "nV"}, 0.001),
+        ({"unit": "counts"}, {}, None),
+    ],
+)
+def test_whole_numbers_get_their_size_or_are_refused(eeg, tmp_path, described, settings, microvolts):
+    with XdfWriter(tmp_path / "a.xdf") as writer:
+        channels = [{"label": name} | described for name in eeg.channels]
+        stream = writer.add_stream(stream_header("amplifier", "EEG", "a", "int32", eeg.rate, channels))
+        writer.write_samples(stream, np.rint(eeg.data.T / (microvolts or 1)), stamps_of(eeg))
+    if microvolts is None:
+        with pytest.raises(InputError, match=r"Set recording\.gain"):
+            open_recording(tmp_path / "a.xdf", RecordingSettings())
+    else:
+        recording = open_recording(tmp_path / "a.xdf", RecordingSettings(**settings))
+        found = recording.read(0, recording.length) * recording.gains[:, None]
+        np.testing.assert_allclose(found, eeg.data, atol=0.51 * microvolts)
+
+
+def test_a_stream_that_claims_a_wrong_rate_is_read_at_its_true_one(study, log, tmp_path):
+    eeg = make_eeg(log, rate=275)
+    stamps, eeg.rate = stamps_of(eeg), 256
+    assert "show 275 Hz" in repr(add(study, log, write_xdf(tmp_path / "a.xdf", eeg, stamps, log=log)))
+    dataset = load(study)
+    assert_recognised(dataset.trials, log)
+    wave = log.signature.to_numpy() @ dataset.epochs("01")[:, 0]
+    assert np.average(dataset.times, weights=wave.clip(0.2 * wave.max()) - 0.2 * wave.max()) == pytest.approx(
+        0.4, abs=0.01
+    )
+
+
+@pytest.mark.parametrize("step", [-0.25, 0.25])
+def test_the_trials_under_stamps_that_step_away_and_back_are_rejected(study, log, eeg, tmp_path, step):
+    stamps = stamps_of(eeg)
+    stamps += step * ((stamps > log.onset[20] + 0.5) & (stamps < log.onset[30] + 0.5))
+    add(study, log, write_xdf(tmp_path / "a.xdf", eeg, stamps, log=log))
+    assert_recognised(load(study).trials, log, lost=range(20, 31))
