@@ -55,7 +55,9 @@ class _Part:
     def timing(self) -> str:
         settings = self.shown.settings
         if "sentence" in self.shown.events:
-            return ""  # the plan has each word's own
+            words = settings.sentences
+            longer = f" and {words.per_letter:g} s a letter" if words.per_letter else ""
+            return f"words for {words.word:g} s{longer}, with {words.blank:g} s between them" if words.table else ""
         timing = settings.by_condition().get(self.condition, settings).timing
         return f"words for {timing.word:g} s, with {timing.isi[0]:g} to {timing.isi[1]:g} s between them"
 

@@ -79,6 +79,11 @@ def test_what_differs_by_design_is_one_experiment(shown):
             r"other timing \(words for 0.45 s",
         ),
         (sentences(1), sentences(2) | {"interval": 0.9}, "other timing"),
+        (
+            sentences(1) | {"settings": {"sentences": {"table": "a.csv"}}},
+            sentences(2) | {"settings": {"sentences": {"table": "a.csv", "word": 0.2, "blank": 0.3}}},
+            r"other timing \(words for 0.2 s",
+        ),
         (sentences(1), sentences(1, table="b"), "other sentences"),
     ],
 )
