@@ -3,10 +3,12 @@
 It runs a simulated session at the paper's timing. Every frame is drawn, as on a real screen, even on a virtual one.
 With the argument `pictures`, the stimuli are 1,000 x 1,000 pixels of noise, each read from a file of its own.
 That needs a larger screen: `xvfb-run -s "-screen 0 1280x1024x24" python -m benchmarks.frames pictures`.
+With `--console`, the console shows the session in Chromium meanwhile.
 """
 
 import sys
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ import psutil
 from PIL import Image
 from pylsl import local_clock
 
+from benchmarks.console import watching
 from experiment.equipment.displays import require_display
 from experiment.run import run_session
 from stimuli.new_study import init_study
@@ -60,7 +63,8 @@ def main(study: Path, *, pictures: bool) -> None:
         for seed, name in enumerate(plan.file):
             Image.fromarray(np.random.default_rng(seed).integers(0, 256, (1000, 1000, 3), np.uint8)).save(study / name)
     write_table(study / "plan.tsv", plan)
-    run_session(study, "1", plan=study / "plan.tsv", simulate=True)
+    with watching(study) if "--console" in sys.argv else nullcontext():
+        run_session(study, "1", plan=study / "plan.tsv", simulate=True)
     for name, seconds, target in [("Own work a frame", work, 2), ("Stamp after the flip", stamp_delays, 0.5)]:
         median, worst = 1000 * np.percentile(seconds, [50, 99])
         print(f"{name}: median {median:.3f} ms, p99 {worst:.3f} ms of {len(seconds)} (target: p99 under {target} ms)")

@@ -1,22 +1,25 @@
 """From a marker to its surprise on the companion's stream, against a bare LSL round trip in the same run.
 
 The recorder, a simulated 64-channel 2048 Hz amplifier and the page in Chromium run beside it. The 3,000 words come
-60 times faster than in a session.
+60 times faster than in a session. With --console, Chromium shows the console in the place of the companion's own page.
 """
 
 import multiprocessing
 import shutil
+import sys
 import tempfile
 import time
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import sync_playwright
 from pylsl import StreamInlet, StreamOutlet, local_clock
 
+from benchmarks.console import watching
 from experiment.presentation.event_log import EventLog
 from experiment.presentation.progress import Progress
+from experiment.processes.activity import Activity, tracking
 from experiment.processes.supervisor import Supervisor
 from experiment.simulation.amplifier import simulated_amplifier
 from experiment.streams import lsl
@@ -90,9 +93,12 @@ def main(study: Path) -> None:
     announcement = Announcement(info=session.info, settings=settings, amplifier=simulated_amplifier(session))
     ping = lsl.event_outlet("ping", session.info.id, "string", kind="Markers", labels=["record"])
     multiprocessing.get_context("spawn").Process(target=echo, args=[session.info.id], daemon=True).start()
+    in_console = "--console" in sys.argv
     with (
+        watching(study) if in_console else nullcontext(),
+        tracking(study, Activity(task="run", subject="1", mode="simulated")) as tracker,
         closing(EventLog(session.log_path, announcement, rows, [])) as event_log,
-        closing(Supervisor(study, session, settings, event_log, Progress(rows, 1))) as supervisor,
+        closing(Supervisor(study, session, settings, event_log, Progress(rows, 1), tracker)) as supervisor,
         sync_playwright() as playwright,
     ):
         deadline = time.monotonic() + 60
@@ -100,8 +106,9 @@ def main(study: Path) -> None:
             if time.monotonic() > deadline:
                 raise RuntimeError(supervisor.trouble())
             time.sleep(0.1)
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        browser.new_page().goto(page_address(session.info.id))
+        if not in_console:
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            browser.new_page().goto(page_address(session.info.id))
         trips = measure(rows, event_log, ping, session.info.id)
     print(f"{'words':<12}{'median ms':>10}{'bare ms':>10}{'ratio':>8}{'p99 ms':>9}{'bare p99':>10}")
     for name, part in [("all", trips), (f"first {STRETCH}", trips[:STRETCH]), (f"last {STRETCH}", trips[-STRETCH:])]:

@@ -45,7 +45,7 @@ def logged(study, kind, **fields):
 
 def play_participant(study, display, screen):
     live.wait_until(lambda: logged(study, "screen", name=screen), screen)
-    press(display, "f" if screen == "instructions" else "space")
+    press(display, "f")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs Chromium and Xvfb")
