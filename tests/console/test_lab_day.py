@@ -141,9 +141,9 @@ def test_from_the_launcher_through_check_run_kill_and_resume_to_the_report(tmp_p
     live.assert_each_trial_is_accounted_for(session)
     assert (len(session.plan()), len(logged(study, "start"))) == (50, 2)
     with (study / "results" / "trials.tsv").open(encoding="utf-8") as file:
-        rejected = [trial["rejected"] for trial in csv.DictReader(file, delimiter="\t")]
+        usable = [trial["reason"] in ("", "non-word") for trial in csv.DictReader(file, delimiter="\t")]
     assert row[:2] + row[3:7] == ["01", "1", "control", "", "complete", "saved"]
-    assert row[7].startswith(f"{rejected.count('0')} of {len(rejected)}")
+    assert row[7].startswith(f"{sum(usable)} of 50")
     assert read_participants(study).frame.group.to_dict() == {"01": "control"}
     assert [note.note for note in read_notes(session)] == [NOTE]
     assert not errors

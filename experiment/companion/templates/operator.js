@@ -1,6 +1,7 @@
 // Follows state.json. It raises the banner on any page that has one, and fills the panel where there is one.
 const byId = id => document.getElementById(id);
-const BLUE = "var(--blue)", ORANGE = "var(--orange)", AXIS = "var(--axis)", MAX_BELIEFS = 10;
+const BLUE = "var(--blue)", AXIS = "var(--axis)", MAX_BELIEFS = 10;
+const COLOURS = [BLUE, "var(--orange)", "#009e73", "#cc79a7", "#e69f00", "var(--ink)"], LEGEND_COLUMNS = 3;
 const SCREENS = {
   starting: "starting", instructions: "reading the instructions", resumed: "about to go on", trials: "running", question: "running",
   break: "on a break", paused: "paused", not_recording: "paused: no usable EEG", waiting: "stopping", finished: "finishing",
@@ -53,6 +54,7 @@ const line = (points, stroke, width = 2) =>
   shape("polyline", {points: points.join(" "), fill: "none", stroke, "stroke-width": width});
 
 function drawBeliefs(beliefs) {
+  byId("beliefs").parentNode.hidden = beliefs.length < 2;
   const shown = beliefs.length > MAX_BELIEFS ? [...beliefs].sort((a, b) => b[1] - a[1]).slice(0, MAX_BELIEFS) : beliefs;
   const width = scale(0, Math.max(0.4, ...shown.map(belief => belief[1])), 0, 300);
   byId("beliefs").replaceChildren(...shown.flatMap(([name, p], row) => [
@@ -62,29 +64,35 @@ function drawBeliefs(beliefs) {
   ]));
 }
 
-function drawTrace(trace) {
+function drawTrace(trace, measure) {
+  byId("trace").parentNode.hidden = !trace.length;
   if (!trace.length) return;
-  const top = Math.max(...trace.map(point => point[1])), first = trace[0][0], last = trace.at(-1)[0];
-  const x = scale(first, last, 45, 470), y = scale(0, top, 178, 10);
+  put("measure", measure.replaceAll("_", " ").replace("bayesian", "Bayesian"));
+  const values = trace.map(point => point[1]), top = Math.max(...values), bottom = Math.min(0, ...values);
+  const first = trace[0][0], last = trace.at(-1)[0], x = scale(first, last, 45, 470), y = scale(bottom, top, 178, 10);
   byId("trace").replaceChildren(
-    line([[45, 10], [45, 178], [470, 178]], AXIS, 1), label(40, 14, top.toFixed(2)), label(40, 182, "0"),
+    line([[45, 10], [45, 178], [470, 178]], AXIS, 1), label(40, 14, signed(top)), label(40, 182, bottom ? signed(bottom) : "0"),
     label(45, 195, `trial ${first}`, "start"), label(470, 195, last),
     line(trace.map(([trial, value]) => [x(trial), y(value)]), BLUE));
 }
 
 function drawErp({times, means, counts}, [start, stop]) {
   const top = Math.ceil(Math.max(1, ...Object.values(means).flat().map(Math.abs)));
-  const x = scale(times[0], times.at(-1), 45, 455), y = scale(-top, top, 178, 22);
-  const curves = [["deviant", ORANGE, 45], ["standard", BLUE, 190]].filter(([role]) => means[role]);
+  const names = means.deviant || means.standard ? ["standard", "deviant"] : Object.keys(means).sort();
+  const upper = 8 + 14 * Math.ceil(names.length / LEGEND_COLUMNS);
+  const x = scale(times[0], times.at(-1), 45, 455), y = scale(-top, top, 178, upper);
   byId("erp").replaceChildren(
-    shape("rect", {x: x(start), y: 22, width: x(stop) - x(start), height: 156, fill: "var(--panel)"}),
-    line([[45, y(0)], [455, y(0)]], AXIS, 1), line([[x(0), 22], [x(0), 178]], AXIS, 1),
-    label(40, 26, `+${top}`), label(40, y(0) + 4, "0"), label(40, 182, `−${top}`),
+    shape("rect", {x: x(start), y: upper, width: x(stop) - x(start), height: 178 - upper, fill: "var(--panel)"}),
+    line([[45, y(0)], [455, y(0)]], AXIS, 1), line([[x(0), upper], [x(0), 178]], AXIS, 1),
+    label(40, upper + 4, `+${top}`), label(40, y(0) + 4, "0"), label(40, 182, `−${top}`),
     ...[0, 200, 400, 600, 800].map(ms => label(x(ms / 1000), 195, `${ms} ms`, "middle")),
-    ...curves.flatMap(([role, colour, left]) => [
-      line(means[role].map((value, index) => [x(times[index]), y(value)]), colour),
-      line([[left, 8], [left + 16, 8]], colour), label(left + 21, 12, `${role} (${counts[role]})`, "start"),
-    ]));
+    ...names.flatMap((name, place) => {
+      const left = 45 + 145 * (place % LEGEND_COLUMNS), row = 8 + 14 * Math.floor(place / LEGEND_COLUMNS);
+      return !means[name] ? [] : [
+        line(means[name].map((value, index) => [x(times[index]), y(value)]), COLOURS[place]),
+        line([[left, row], [left + 16, row]], COLOURS[place]), label(left + 21, row + 4, `${name.slice(0, 14)} (${counts[name]})`, "start"),
+      ];
+    }));
 }
 
 function bannerOf({presenter, progress: {screen}, source, recording, problem}) {
@@ -140,7 +148,7 @@ function show(state) {
   for (const id of ["hits", "false-alarms"]) byId(id).parentNode.hidden = Boolean(p.questions && !p.nonwords);
   put("late", p.late_frames);
   drawBeliefs(state.beliefs);
-  drawTrace(state.trace);
+  drawTrace(state.trace, state.measure);
   if (eeg?.epochs) put("rejected", `${Math.round(100 * eeg.rejected / eeg.epochs)}% of ${eeg.epochs}`);
   if (eeg?.erp) drawErp(eeg.erp, eeg.window);
   if (eeg?.slope) {
