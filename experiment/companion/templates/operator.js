@@ -160,13 +160,15 @@ function show(state) {
 
 let last = null;
 async function refresh() {
-  const state = await fetch("/state.json", {signal: AbortSignal.timeout(PATIENCE_MS)}).then(answer => answer.json()).catch(() => null);
+  let slow = false;
+  const state = await fetch("/state.json", {signal: AbortSignal.timeout(PATIENCE_MS)}).then(answer => answer.json())
+    .catch(error => { slow = error.name === "TimeoutError"; });
   if (state && state.id !== byId("banner").dataset.id) return location.reload();
   setTimeout(refresh, POLL_MS);
   let banner;
   if (!state) {
     const known = last && bannerOf(last), inConsole = byId("banner").dataset.front === "console";
-    banner = inConsole ? BANNERS.no_console : known?.status && known !== BANNERS.frozen ? known : BANNERS.silent;
+    banner = inConsole && !slow ? BANNERS.no_console : known?.status && known !== BANNERS.frozen ? known : BANNERS.silent;
   } else if (state.progress) {
     banner = bannerOf(last = state);
     if (byId("status")) show(state);
@@ -175,4 +177,5 @@ async function refresh() {
   announce(last, banner, state?.detail);
   document.dispatchEvent(new CustomEvent("session", {detail: {...state, status: banner?.status}}));
 }
+navigator.locks?.request(`awake ${Math.random()}`, () => new Promise(() => {}));  // or browsers put a hidden tab to sleep
 refresh();

@@ -11,10 +11,13 @@ document.addEventListener("submit", event => {
 });
 
 // While a part of the page is marked data-busy, each part marked data-live follows the server's page.
+// A page that is slow to make is asked for seldom, which leaves the processor to the work.
 async function follow() {
+  let took = 0;
   while (document.querySelector("[data-busy]")) {
-    await pause(500);
-    const answer = await fetch(location.href).catch(() => null);
+    await pause(Math.min(5000, Math.max(500, 10 * took)));
+    const began = Date.now(), answer = await fetch(location.href).catch(() => null);
+    took = Date.now() - began;
     byId("closed").hidden = Boolean(answer);
     if (answer?.redirected) return location.replace(answer.url);
     if (!answer?.ok) continue;

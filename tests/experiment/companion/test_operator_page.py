@@ -2,12 +2,13 @@
 
 import re
 import socket
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import psutil
 import pytest
 
-from study.sessions import find_session
+from experiment.companion.operator_page import PageServer
+from study.sessions import SessionInfo, find_session
 from tests.experiment import live
 
 SCREEN = {"width": 1280, "height": 600}  # what a browser leaves of 1280x720
@@ -96,3 +97,31 @@ def test_page_raises_an_alarm_for_each_fault_and_none_for_a_normal_end(tmp_path,
     assert page.locator("#beliefs rect").count() == len(find_session(study, "01", 1, "simulated").info.categories)
     assert all(url.startswith(address) for url in requests)
     assert not errors
+
+
+def test_page_draws_any_conditions_and_a_measure_below_zero_and_keeps_names_as_text(page):
+    names = ["<b>good</b>", "anomalous", "related", "unrelated"]
+    erp = {"times": [-0.1, 0.4, 0.8], "means": {name: [0, -len(name), 0] for name in names}}
+    progress = dict.fromkeys(["block", "blocks", "trial", "trials", "minutes_left", "late_frames", "correct"], 1)
+    view = {
+        "progress": progress | {"screen": "question", "questions": 2, "nonwords": 0},
+        "presenter": "running",
+        "source": "external",
+        "beliefs": [],
+        "measure": "lm_surprisal",
+        "trace": [(1, -2), (2, 3)],
+        "eeg": {"erp": erp | {"counts": dict.fromkeys(names, 5)}, "window": (0.3, 0.5), "bad_channels": {}},
+    }
+    info = SessionInfo.model_construct(id="1", subject="01", session=1, mode="real")
+    with closing(PageServer(info, 0, lambda: view)) as server:
+        page.goto(server.address)
+        page.wait_for_selector("#status:has-text('running')")
+        assert all(f"{name} (5)" in page.locator("#erp").text_content() for name in names)
+        colours = page.eval_on_selector_all(
+            "#erp [stroke-width='2']", "all => all.map(one => one.getAttribute('stroke'))"
+        )
+        assert len(set(colours)) == len(names)
+        assert all(words in page.inner_text("body") for words in ("lm surprisal", "−2.00", "Right answers\n1 of 2"))
+        assert not page.is_visible("#beliefs")
+        assert not page.is_visible("#hits")
+        page.close()
