@@ -25,6 +25,7 @@ from model.semantics.chapter import reproduce_chapter as reproduce_chapter
 from model.semantics.figures import plot_reading as plot_reading
 from model.semantics.networks.stored import load_network as load_network
 from model.semantics.networks.training import Training as Training
+from n400lab.console.server import open_console as open_console
 from n400lab.demonstration import demo as demo
 from stimuli.lists.matching import match_words as match_words
 from stimuli.lists.nonwords import make_nonwords as make_nonwords

@@ -6,6 +6,7 @@ from study.reporting import Reporter
 # The options that answer a refusal of a report or an import, as the buttons that set them.
 ANSWERS = {
     "skip_broken": "Leave those sessions out",
+    "pool": "Pool the sessions",
     "paused": "The recording was paused",
     "replace": "Replace the earlier recording",
     "triggers": "Use these triggers",
@@ -19,7 +20,7 @@ class ConsoleReporter(Reporter):
 
     def spell(self, option: str, value: object) -> str:
         if option in BUTTONS:
-            return f'the button "{BUTTONS[option]}"'
+            return f'"{BUTTONS[option]}"'
         if option in FIELDS:
             return FIELDS[option] if value is None else f'the {FIELDS[option]} "{value}"'
         return f"`{CommandReporter().spell(option, value)}` in a terminal"
