@@ -20,6 +20,7 @@ from study.trials import SESSION, Trials
 STRETCH = 250
 KNOTS = (1, 3, 10, 30, 100, 300, 1000, 3000, np.inf)
 SPANS = (15, 100)
+LINGERING = (2, 3)  # a non-word's effect on these later words would pass for surprise too
 LAST_POSITION = 20
 MISPLACED_STARTS = 0.25
 
@@ -62,6 +63,7 @@ def nuisance_terms(trials: pd.DataFrame, wanted: Collection[str] = NUISANCE_TERM
         columns |= {f"time: {start}": np.log(count.clip(start, stop) / start) for start, stop in pairwise(KNOTS)}
     if "after_nonword" in wanted:
         columns["after_nonword"] = after_nonword(frame)
+        columns |= {f"after_nonword: {lag}": after_nonword(frame, lag) for lag in LINGERING}
     if "block_start" in wanted:
         columns["block_start"] = block_start(frame) * has_blocks
     if "repetition" in wanted and words_are_categories(frame):
@@ -82,9 +84,9 @@ def nuisance_terms(trials: pd.DataFrame, wanted: Collection[str] = NUISANCE_TERM
     return Nuisance(blocks, table.loc[:, varied].set_axis(trials.index), left_out)
 
 
-def after_nonword(trials: pd.DataFrame) -> Floats:
-    """Return 1 for a row that follows a non-word, and otherwise 0."""
-    return (trials.kind == "nonword").groupby(_sessions(trials)).shift(fill_value=False).to_numpy(dtype=np.float64)
+def after_nonword(trials: pd.DataFrame, lag: int = 1) -> Floats:
+    """Return 1 for a row that comes `lag` rows after a non-word, and otherwise 0."""
+    return (trials.kind == "nonword").groupby(_sessions(trials)).shift(lag, fill_value=False).to_numpy(dtype=np.float64)
 
 
 def block_start(trials: pd.DataFrame) -> Floats:

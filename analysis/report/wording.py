@@ -25,7 +25,7 @@ SURPRISES = {
 OTHER_MEASURES = {"lm_entropy": "how uncertain the language model was about what comes next"}
 TERMS = {
     "time": ("Time on task", "a smooth curve over the session (a linear spline in the logarithm of the trial number)"),
-    "after_nonword": ("After a non-word", "whether a word followed a non-word"),
+    "after_nonword": ("After a non-word", "whether a word was the first, second or third after a non-word"),
     "block_start": ("A block's first word", "whether a word opened its block"),
     "repetition": ("Repetition", "the same word's earlier showings, counted with decay over 15 and over 100 words"),
     "word_position": ("Word position", "the word's position in its sentence"),

@@ -31,6 +31,7 @@ def test_repetitions_and_lags_are_those_of_a_plain_count(seed):
 def test_the_words_after_a_nonword_and_after_a_break_are_marked():
     terms = nuisance_terms(trials_of("a1 a2 x a3 b1 b2 x b3", block=[0, 1, 1, 1, 2, 2, 3, 3]))
     assert terms.columns.after_nonword.tolist() == [0, 0, 0, 1, 0, 0, 0, 1]
+    assert terms.columns["after_nonword: 3"].tolist() == [0, 0, 0, 0, 0, 1, 0, 0]
     assert terms.columns.block_start.tolist() == [0, 1, 0, 0, 1, 0, 0, 1]
     assert terms.blocks.tolist() == [0, 1, 1, 1, 2, 2, 3, 3]
 
