@@ -11,7 +11,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
 from stimuli.lists.lexicon import Lexicon, cased_like
-from stimuli.lists.spelling import Shape, Speller, Trigrams, shape_of
+from stimuli.lists.spelling import Inflections, Shape, Speller, Trigrams, shape_of
 from study.arrays import Floats
 from study.errors import InputError, option
 from study.reporting import progress
@@ -37,7 +37,7 @@ class Lookalikes:
                 f"{lexicon.name} gives too few non-words, as it shows no pattern of vowels and consonants. "
                 "Use a lexicon of some thousand words in the Latin, Greek or Cyrillic script."
             )
-        self._trigrams = Trigrams(lexicon)
+        self._trigrams, self._inflections = Trigrams(lexicon), Inflections(lexicon)
         self._spread = self._trigrams.measure(lexicon.common_words[::10]).std(axis=0).clip(min=1e-3)
         self._common = {word for word in lexicon.common_words if len(word) > 2}
         self._needed = Counter(shape_of(lexicon.fold(part)) for model in models for part in LETTERS.findall(model))
@@ -87,9 +87,11 @@ class Lookalikes:
         return texts, self._trigrams.measure(texts) / self._spread, np.array([text[-1] for text in texts])
 
     def _flaw(self, text: str, isolated: bool) -> float:
-        """Return what counts against a string, which is infinite for a word or two words joined."""
+        """Return what counts against a string, which is infinite for a word, a form of one, or two joined."""
         lexicon, common = self._lexicon, self._common
         if text in lexicon.shares or any(text[:cut] in common and text[cut:] in common for cut in range(3, len(text))):
+            return np.inf
+        if self._inflections.could_make(text):
             return np.inf
         if lexicon.is_isolated(text):
             return 0

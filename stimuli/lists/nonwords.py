@@ -18,8 +18,8 @@ from study.options import require_unused, seeded
 from study.settings import load_settings, with_options
 
 MAX_COUNT = 10_000
-GOOD_AUC = 0.57  # with room below the limit, since another classifier may do a little better
-MOST_RESHAPED = 0.07  # the share of non-words that may differ from their word in length, syllables or diacritics
+GOOD_AUC, DOUBTFUL_P = 0.58, 0.1  # with room below the limit, since another classifier may do a little better
+MOST_RESHAPED = 0.2  # the share of non-words that may differ from their word in length or syllables
 
 
 @dataclass(frozen=True)
@@ -81,32 +81,31 @@ def make_nonwords(
     known = load_lexicon(study, settings.stimuli, lexicon)
     models = [words[int((number + 0.5) * len(words) / count)] for number in range(count)]
     maker = Lookalikes(known, settings.stimuli.language, words, rng.permutation(models).tolist(), rng)
-    texts, surface = _least_telling(maker, words, known, [0] if no_neighbours else [0, SHORT - 1, SHORT])
+    if no_neighbours or min(map(len, LETTERS.findall(" ".join(words)))) > SHORT:
+        texts = sorted(maker.make(0))
+        surface = compare_surfaces(words, texts, known)
+    else:
+        texts, surface = _least_telling(maker, words, known)
     if out:
         write_table(Path(out), pd.DataFrame({"word": texts}))
     near = [text for text in texts if known.confusable(text)]
     return Nonwords(texts, float(np.mean(list(map(len, words)))), near, surface)
 
 
-def _least_telling(
-    maker: Lookalikes, words: list[str], lexicon: Lexicon, lengths: list[int]
-) -> tuple[list[str], Surface | None]:
-    """Allow neighbours to longer and longer non-words, up to each of these lengths, until the list blends in."""
-    shortest = min(map(len, LETTERS.findall(" ".join(words))))
-    lengths, tries = [length for length in lengths if not 0 < length < shortest], []
-    for short in lengths:
-        texts, reshaped = [], 0
-        for model, text in zip(maker.models, maker.make(short), strict=True):
-            texts.append(text)
-            reshaped += _shape(text) != _shape(model)
-            if reshaped > MOST_RESHAPED * len(maker.models) and short != lengths[-1]:
-                break
-        else:
-            surface = compare_surfaces(words, texts, lexicon)
-            tries.append((surface.auc if surface else 0, sorted(texts), surface))
-            if tries[-1][0] <= GOOD_AUC:
-                break
-    return min(tries, key=lambda one: one[0])[1:]
+def _least_telling(maker: Lookalikes, words: list[str], lexicon: Lexicon) -> tuple[list[str], Surface | None]:
+    """Return non-words with no neighbour if they blend in, and else let the short ones have neighbours."""
+    texts, reshaped = [], 0
+    for model, text in zip(maker.models, maker.make(0), strict=True):
+        texts.append(text)
+        reshaped += _shape(text)[:2] != _shape(model)[:2]
+        if reshaped > MOST_RESHAPED * len(maker.models):
+            break
+    else:
+        surface = compare_surfaces(words, texts, lexicon)
+        if not surface or surface.auc <= GOOD_AUC or surface.p > DOUBTFUL_P:
+            return sorted(texts), surface
+    texts = sorted(maker.make(SHORT))
+    return texts, compare_surfaces(words, texts, lexicon)
 
 
 def _shape(text: str) -> Shape:

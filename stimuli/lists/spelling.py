@@ -2,10 +2,10 @@
 
 import unicodedata
 from bisect import bisect
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
-from itertools import groupby
+from itertools import groupby, permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ VOWELS = "aeiouyæøœıəаеиоуыэюяієαεηιουω"
 START, END = "^", "$"
 WORDS_PER_SIGHTING = 12_000  # a step to a group of letters must be seen once in this many words
 FLATTENING = 0.7  # the power to which a step's count is raised, so that rarer steps get their turn
+INFLECTIONS, SHORTEST_STEM, LONGEST_ENDING = 300, 4, 4
 
 
 class Shape(NamedTuple):
@@ -84,6 +85,29 @@ def _triples(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     text = np.repeat(np.arange(len(texts)), [len(text) + 3 for text in texts])
     whole = text[:-2] == text[2:]
     return (letters[:-2] << 42 | letters[1:-1] << 21 | letters[2:])[whole], text[2:][whole]
+
+
+class Inflections:
+    """The pairs of endings that often take each other's place, such as -ed and -ing."""
+
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._words, endings = lexicon.shares, defaultdict(list)
+        for word in lexicon.common_words:
+            for cut in _cuts(word):
+                endings[word[:cut]].append(word[cut:])
+        pairs = Counter(pair for own in endings.values() for pair in permutations(own, 2) if pair[0][:1] != pair[1][:1])
+        self._others = defaultdict(list)
+        for (ending, other), _ in pairs.most_common(INFLECTIONS):
+            self._others[ending].append(other)
+
+    def could_make(self, text: str) -> bool:
+        """Say whether a text could be a form of a known word. No lexicon lists every plural and tense."""
+        forms = (text[:cut] + other for cut in _cuts(text) for other in self._others.get(text[cut:], ()))
+        return not self._words.keys().isdisjoint(forms)
+
+
+def _cuts(word: str) -> range:
+    return range(max(len(word) - LONGEST_ENDING, SHORTEST_STEM), len(word) + 1)
 
 
 class Speller:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from stimuli.lists.controls import NUMBERING, Anova, advice_on, anova
 from stimuli.lists.fonts import Font
-from stimuli.lists.lexicon import Lexicon
+from stimuli.lists.lexicon import SHORT, Lexicon
 from stimuli.lists.surface import Surface
 from stimuli.lists.word_lists import Listed, Problem
 from study.errors import did_you_mean, first_few
@@ -28,7 +28,8 @@ def lexical_problems(words: Listed, nonwords: Listed, lexicon: Lexicon) -> Itera
             yield nonwords.problem(row, "real_word", f"is a word in the lexicon, {lexicon.name}. Replace it.")
         elif near := lexicon.confusable(text):
             named = first_few(near, NAMED_NEIGHBOURS)
-            yield nonwords.problem(row, "has_neighbour", f"has a neighbour one letter away ({named}). Replace it.")
+            mend = "Replace it" + ", unless you need it to match words as short" * (len(text) <= SHORT)
+            yield nonwords.problem(row, "has_neighbour", f"has a neighbour one letter away ({named}). {mend}.")
 
 
 def display_problems(listed: Listed, font: Font, display: DisplaySettings) -> Iterator[Problem]:

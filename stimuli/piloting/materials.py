@@ -71,9 +71,10 @@ class Materials(Examined):
                 self.coherence, problems = judge_coherence(words, vectors, source)
                 self.problems += problems
         if not self.coherence:
-            self.not_examined["categories"] = spelled(
+            embed, given = (spelled(one).strip("`") for one in (option("embed", True), option("vectors")))
+            self.not_examined["categories"] = (
                 "The categories were not examined, so a word in the wrong one would go unnoticed. To examine them, "
-                f"use {option('embed', True)}, or give embeddings or feature norms with {option('vectors')}."
+                f"use `{embed}`, or give embeddings or feature norms with `{given}`."
             )
 
     def _examine_controls(self, words: Listed, lexicon: Lexicon | None) -> None:

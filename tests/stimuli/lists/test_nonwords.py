@@ -15,6 +15,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from stimuli.lists.lexicon import load_lexicon
 from stimuli.lists.nonwords import make_nonwords
+from stimuli.lists.spelling import Inflections
 from stimuli.lists.surface import compare_surfaces
 from stimuli.new_study import init_study
 from study.errors import InputError
@@ -78,6 +79,12 @@ def test_nonwords_have_the_words_capitals_hyphens_and_spaces(tmp_path):
     n400lab("nonwords", study, "--count", 3, "--out", tmp_path / "new.csv")
     texts = pd.read_csv(tmp_path / "new.csv").word.str.replace("[a-z]+", "a", regex=True)
     assert set(texts.str.replace("[A-Z]+", "A", regex=True)) == {"A-a", "A", "a a"}
+
+
+def test_forms_of_known_words_that_the_lexicon_lacks_are_recognised(tmp_path):
+    lexicon = load_lexicon(tmp_path, StimuliSettings(language="fr"))
+    assert "viciait" not in lexicon
+    assert list(map(Inflections(lexicon).could_make, ["viciait", "blorgait"])) == [True, False]
 
 
 def test_surface_test_sees_a_planted_cue_and_seldom_tells_words_from_words(tmp_path):
