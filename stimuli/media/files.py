@@ -14,10 +14,10 @@ import pandas as pd
 
 from stimuli.media.pictures import read_picture
 from stimuli.media.sounds import read_sound, silence_before
-from study.errors import InputError, did_you_mean
+from study.errors import InputError, did_you_mean, first_few
 from study.formats.tables import read_table, write_table
 from study.plans import MEDIA, Medium, files_of, medium_of
-from study.reporting import progress
+from study.reporting import note, progress
 
 HASHES_NAME = "files.tsv"
 LISTED_FAULTS = 10
@@ -72,17 +72,28 @@ def with_sound_lengths(study: Path, plan: pd.DataFrame) -> pd.DataFrame:
 
 
 def keep_hashes(folder: Path, files: Mapping[str, MediaFile]) -> None:
-    """Store the files' hashes in a session's folder. If it has them already, refuse a file that has changed."""
+    """Store the files' hashes in a session's folder. If it has them already, refuse a file that has changed.
+
+    A change since the session before it may be meant, so it is only reported.
+    """
     path = folder / HASHES_NAME
     if path.exists():
-        table = read_table(path, required=["file", "sha256"])
-        for name, stored in zip(table.text("file"), table.text("sha256"), strict=True):
-            if name in files and files[name].sha256 != stored:
-                raise InputError(f"{files[name].path} has changed since this session began. Put the old file back.")
+        for name in _changed(files, path):
+            raise InputError(f"{files[name].path} has changed since this session began. Put the old file back.")
     elif files:
+        earlier = sorted(folder.parent.parent.glob(f"sub-*/ses-*/{HASHES_NAME}"), key=lambda one: one.stat().st_mtime)
+        with suppress(InputError):
+            if changed := earlier and _changed(files, earlier[-1]):
+                note(f"These files have changed since the session in {earlier[-1].parent}: {first_few(changed)}")
         write_table(
             path, pd.DataFrame([(name, files[name].sha256) for name in sorted(files)], columns=["file", "sha256"])
         )
+
+
+def _changed(files: Mapping[str, MediaFile], hashes: Path) -> list[str]:
+    table = read_table(hashes, required=["file", "sha256"])
+    stored = zip(table.text("file"), table.text("sha256"), strict=True)
+    return [name for name, sha256 in stored if name in files and files[name].sha256 != sha256]
 
 
 def _try_file(study: Path, name: str) -> MediaFile | InputError:

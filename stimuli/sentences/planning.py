@@ -60,7 +60,7 @@ def plan_from_sentences(sentences: Sentences, settings: Settings, seed: int, tur
     )
     ours = ["sentence", "item", *["condition"] * ("condition" in sentences.table)]
     plan = words[["block", "kind", "text", "category", "run", "position", *ours]].assign(list=names[turn % len(names)])
-    if sentences.rows.targets.map(bool).any():
+    if any(main.targets):
         plan["target"] = [float(place in marked) for place, marked in zip(words.position, words.targets, strict=True)]
     return timed(plan.join(own), settings.sentences, rng)
 

@@ -64,7 +64,7 @@ def read_sentences(study: Path, settings: Settings) -> Sentences:
     _require_single_versions(table, rows)
     if (lists == "").all():
         _require_all_versions(table, rows[use == "test"])
-    _require_targets(table, rows[use == "test"])
+    _require_targets(table, rows[use != "practice"])
     return Sentences(table, rows, _columns(table))
 
 
@@ -177,11 +177,10 @@ def _require_all_versions(table: Table, rows: pd.DataFrame) -> None:
 def _require_targets(table: Table, rows: pd.DataFrame) -> None:
     """A sentence with no target would drop out of the analysis without a word."""
     marked = rows.targets.map(bool).astype(bool)
-    expected = marked.groupby(rows["item"]).transform("any") | marked.groupby(rows.condition).transform("any")
-    if len(lacking := rows.index[expected & ~marked]):
+    if marked.any() and len(lacking := rows.index[(rows.use == "test") & ~marked]):
         raise table.error(
             lacking[0],
-            "this sentence has no target, though others of its item or condition have one. Mark a word like *this*, "
+            "this sentence has no target, though others have one. Mark a word like *this*, "
             'or give the sentence the condition "filler".',
         )
 

@@ -54,3 +54,11 @@ def test_file_that_changes_after_a_session_began_is_refused(tmp_path):
     for attempt in (files["a.png"].unchanged_path, lambda: keep_hashes(tmp_path, check_files(tmp_path, ["a.png"]))):
         with pytest.raises(InputError, match=r"a\.png has changed"):
             attempt()
+
+
+def test_file_that_changes_between_participants_is_reported(tmp_path, monkeypatch):
+    monkeypatch.setattr("stimuli.media.files.note", (notes := []).append)
+    for subject, side in enumerate([2, 2, 90]):
+        Image.new("L", (side, side)).save(tmp_path / "a.png")
+        keep_hashes(tmp_path / f"sub-{subject}" / "ses-1", check_files(tmp_path, ["a.png"]))
+    assert len(notes) == 1 and notes[0].endswith("a.png")

@@ -100,6 +100,7 @@ def test_own_lists_are_followed_and_practice_comes_first(tmp_path):
         (PAIRS + "3,a,Three *a*.\n3,bb,Three *b*.", 'row 7: item "3" has the condition "bb"'),
         (PAIRS + "2,b,Again *b*.", 'row 6: item "2" has the condition "b" in row 5 too'),
         (PAIRS + "3,a,Three *a*.\n3,b,Three b.", "row 7: this sentence has no target"),
+        (PAIRS + "3,c,Three c.", "row 6: this sentence has no target"),
         (PAIRS + ",a,Three *a*.", 'row 6: "" in column "item" is empty'),
         (PAIRS + "3,a,Three *a.", r"row 6: .* has a stray \*"),
         (PAIRS + "3,a,", 'row 6: "" in column "sentence" is empty'),
@@ -134,3 +135,9 @@ def test_many_different_words_still_get_many_trigger_codes(tmp_path):
     plan = plan_of(tmp_path, square(300, "ab"))
     column, codes = code_table(plan)
     assert set(plan[column].map(codes)) == set(range(1, 250))
+
+
+@pytest.mark.parametrize("condition", ["filler", "only"])
+def test_every_word_is_analysed_if_only_the_practice_has_a_target(tmp_path, condition):
+    plan = plan_of(tmp_path, f"condition,sentence\npractice,Try *it*\n{condition},Both words")
+    assert plan.text[Trials(plan).targets].tolist() == ["Both", "words"]
