@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.sources.epochs.stored import StoredEpochs, events_of
 from analysis.sources.tables.columns import columns_named
 from analysis.sources.tables.values import as_seconds, in_microvolts, require_one_unit
-from study.arrays import Floats, Indices
+from study.arrays import Flags, Floats, Indices
 from study.errors import InputError, option
 from study.formats.tables import Table
 from study.trials import SESSION
@@ -22,6 +22,7 @@ VALUE = r"value|voltage|eeg|uv|amp"
 DESIGN = ("category", "item", "text", "word", "position")
 LONGEST_STEP = 0.1  # seconds between two samples
 FIRST_SAMPLES = 5
+MISTYPED_SHARE = 0.2  # if the word changes within more of the trials, their rows are no samples
 ONE_CHANNEL = "amplitude"
 
 
@@ -62,8 +63,12 @@ def long_layout(table: Table, predictors: Iterable[str] = ()) -> Layout | None:
         epochs = numbered(sessions, cells.groupby([*sessions, *axes, *others], dropna=False).cumcount())
     sizes = np.bincount(epochs)
     is_regular = keys or (len(sizes) > 1 and np.mean(sizes == np.median(sizes)) > 0.9)
+    if sizes.mean() < 1.9 or not is_regular:
+        return None
     design = [name for name in (*DESIGN, *predictors) if name in table and name not in (*axes, *others)]
-    if sizes.mean() < 1.9 or not is_regular or not all(_is_constant(cells[name], epochs) for name in design):
+    strays = {name: _strays(table, name, epochs) for name in design}
+    telling = [name for name in design if name in DESIGN] or design
+    if any(len(np.unique(epochs[strays[name]])) > MISTYPED_SHARE * len(sizes) for name in telling):
         return None
     if not axes or pd.DataFrame({" epoch": epochs}, cells.index).join(cells[axes]).duplicated().any():
         apart = f'"{others[0]}"' if others else "some other column"
@@ -72,7 +77,10 @@ def long_layout(table: Table, predictors: Iterable[str] = ()) -> Layout | None:
             f"each trial, or name the columns that tell them apart, as in {option('columns', {'subject': 'ID'})}, "
             f"{option('columns', {'time': 'Zeit'})} or {option('columns', {'channel': 'Kanal'})}."
         )
-    key = "trial" if "trial" in keys and _is_constant(pd.Series(epochs), numbered([*sessions, "trial"])) else None
+    for name in [*design, *["kind"] * ("kind" in table)]:
+        complaint = "differs from the first row of its trial. Write the same on all the rows of a trial."
+        table.refuse(name, strays[name] if name in strays else _strays(table, name, epochs), complaint)
+    key = "trial" if "trial" in keys and not _changes(pd.Series(epochs), numbered([*sessions, "trial"])).any() else None
     return Layout(
         epochs, key or next((name for name in keys if name != "trial"), None), time, next(iter(channels), None)
     )
@@ -116,9 +124,11 @@ def _holds_samples(table: Table, name: str) -> bool:
     if not 2 < len(distinct.cells) <= len(table.cells) / 2:
         return False
     times = distinct.values(name)
-    if times.dtype != float:
-        return False
-    steps = np.diff(np.sort(as_seconds(times.to_numpy())))
+    if times.dtype != float:  # a stray cell is named when the times are read
+        times = pd.to_numeric(times.str.replace(",", "."), errors="coerce").replace([np.inf, -np.inf], np.nan)
+        if times.count() <= max(2, len(times) / 2):
+            return False
+    steps = np.diff(np.sort(as_seconds(times.dropna().to_numpy())))
     return name.lower().startswith("sample") or bool(np.median(steps) <= 1.001 * LONGEST_STEP)
 
 
@@ -131,9 +141,16 @@ def _starts_like_times(table: Table, name: str) -> bool:
     return bool(steps.min() > 0.7 * steps.max() > 0 and (steps != 1).any()) and _holds_samples(table, name)
 
 
-def _is_constant(column: pd.Series, epochs: Indices) -> bool:
+def _changes(column: pd.Series, epochs: Indices) -> Flags:
+    """Say which rows differ from the first of their epoch."""
     codes = pd.factorize(column)[0]
-    return bool((codes == codes[np.unique(epochs, return_index=True)[1]][epochs]).all())
+    return np.not_equal(codes, codes[np.unique(epochs, return_index=True)[1]][epochs])
+
+
+def _strays(table: Table, name: str, epochs: Indices) -> Flags:
+    """Say which cells differ from the first of their epoch by more than spaces."""
+    changes = _changes(table.cells[name], epochs)
+    return _changes(table.text(name), epochs) if changes.any() else changes
 
 
 def _value_column(table: Table) -> str:
@@ -173,7 +190,7 @@ def _one_row_each(table: Table, layout: Layout, values: Sequence[str]) -> pd.Dat
         marked = np.bincount(layout.epochs, table.flags("rejected")) > 0
         table = replace(table, cells=table.cells.assign(rejected=marked[layout.epochs]))
     cells = table.cells.drop(columns=[*values, "ch_type"], errors="ignore")
-    own = [name for name in cells if _is_constant(cells[name], layout.epochs)]
+    own = [name for name in cells if name in (*DESIGN, "kind") or not _changes(cells[name], layout.epochs).any()]
     trials = cells[own].iloc[np.unique(layout.epochs, return_index=True)[1]]
     if layout.key and layout.key != "trial":
         trials = trials.rename(columns={"trial": "logged_trial"}).assign(trial=trials[layout.key])

@@ -45,6 +45,7 @@ def assert_same_trials(dataset, table=TABLE):
             **{"Time (ms)": 1000 * rows.time}
         ),
         lambda rows: rows.drop(columns="trial"),
+        lambda rows: rows.assign(category=rows.category.mask(rows.index % 7 == 0, rows.category + " ")),
         lambda rows: rows.sort_values(["time", "subject", "trial"]),
         lambda rows: rows.rename(columns={"amplitude": "voltage"}),
         lambda rows: rows.assign(sample=rows.groupby(["subject", "trial"]).cumcount()),
@@ -100,6 +101,8 @@ def test_one_marked_or_missing_sample_costs_its_trial_only():
         (lambda rows: rows.assign(sample=(rows.time * 20).round()).drop(columns="time"), "but not its time"),
         (lambda rows: rows.query("time in [0.3, 0.6]").rename(columns={"time": "window"}), 'differ in "window"'),
         (lambda rows: rows.assign(time=rows.time + 2 * rows.trial), "do not share their values|rows for each trial"),
+        (lambda rows: rows.assign(category=rows.category.mask(rows.index == 5, "x")), 'row 5: "x" .* differs from'),
+        (lambda rows: rows.assign(time=rows.time.astype(str).mask(rows.index == 5, "#REF")), 'row 5: "#REF"'),
         (lambda rows: pd.concat([rows, rows]), "rows for each trial"),
     ],
 )
