@@ -119,9 +119,14 @@ def require_unchanged(session: Session, source: Source, recording: Recording | N
         )
 
 
+def places_of(session: Session, entry: Attachment) -> list[Path]:
+    """Return the two places where an attached recording may be: by its way from the session, and by its whole path."""
+    return [Path(os.path.normpath(session.folder.absolute() / entry.path)), Path(entry.absolute_path)]
+
+
 def locate(session: Session, entry: Attachment) -> Path:
     """Return where an attached recording is now, or last was. Of two candidates, the one that was imported is taken."""
-    places = [Path(os.path.normpath(session.folder.absolute() / entry.path)), Path(entry.absolute_path)]
+    places = places_of(session, entry)
     found = list(dict.fromkeys(filter(Path.is_file, places)))
     if len(found) < 2:
         return found[0] if found else places[1]

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from analysis.importing.attachments import LIST_NAME, all_sources
+from pydantic import BaseModel
+
+from analysis.importing.attachments import LIST_NAME, own_recordings, places_of, read_attachments
 from analysis.preprocessing.cache import Cached, label_of
 from experiment.summary import stored_summary
 from study.errors import InputError
@@ -43,6 +45,12 @@ class Standing:
     @property
     def can_resume(self) -> bool:
         return self.state == "unfinished" and "response_key" in self.session.info.details
+
+
+class _Verdicts(BaseModel):
+    """The part of a preprocessed session's summary that is needed here."""
+
+    reasons: list[str]
 
 
 def standing_of(study: Path, session: Session) -> Standing:
@@ -103,8 +111,9 @@ def cells_of(people: Participants, subjects: Iterable[str]) -> dict[str, dict[st
 
 def _recording(session: Session) -> Literal["saved", "missing", "none"]:
     with suppress(InputError, OSError):  # the analysis names a damaged file
-        if sources := all_sources(session):
-            return "saved" if all(source.path.is_file() for source in sources) else "missing"
+        attached = [places_of(session, entry) for entry in read_attachments(session) if not entry.detached]
+        if attached or own_recordings(session):
+            return "saved" if all(any(map(Path.is_file, places)) for places in attached) else "missing"
         # We wrote this copy of the settings ourselves, and parsing hundreds of them would take seconds.
         if re.search(rb"^  source: none\b", (session.folder / CONFIG_NAME).read_bytes(), re.MULTILINE):
             return "none"
@@ -113,11 +122,11 @@ def _recording(session: Session) -> Literal["saved", "missing", "none"]:
 
 def _kept_by_analysis(results: Path, session: Session) -> tuple[int, int] | None:
     """Return how many trials the last analysis kept, unless the session has changed since."""
-    with suppress(OSError, ValueError, LookupError):
+    with suppress(OSError, ValueError):
         summary = max(Cached(results, session, "").folder.glob("*.json"), key=lambda path: path.stat().st_mtime)
         inputs = filter(Path.exists, [session.log_path, session.folder / LIST_NAME])
         if all(path.stat().st_mtime <= summary.stat().st_mtime for path in inputs):
-            reasons = json.loads(summary.read_bytes())["reasons"]
+            reasons = _Verdicts.model_validate_json(summary.read_bytes()).reasons
             return reasons.count(""), len(reasons)
     return None
 

@@ -4,10 +4,12 @@ import html
 import json
 import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 
-from experiment.processes.activity import Activity, tracking
+from experiment.processes.activity import Activity, Process, activity_path, tracking
 from n400lab.console.overview import LogEnd, log_end, next_free_id
 from study.log import LOG_FORMAT, append_records, plan_rows
 from study.notes import read_notes
@@ -16,6 +18,7 @@ from study.plans import read_plan
 from study.sessions import create_session, list_sessions
 from study.settings import load_settings
 from tests.console.serving import serving
+from tests.experiment.live import wait_until
 from tests.experiment.recorded_sessions import make_study
 from tests.support import ROOT
 
@@ -150,6 +153,53 @@ def test_notes_keep_their_time_trial_and_text(study, client):
     assert client.post("/session/real/01/1/note", note=" ").status == 400
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252", "utf-8"])
+def test_a_note_can_be_added_to_a_file_that_a_spreadsheet_has_saved(study, client, encoding):
+    session = add_session(study, "01", trials=3, reason=None)
+    (session.folder / "notes.tsv").write_bytes("time\ttrial\tnote\r\n9:00\t1\tmüde".encode(encoding))
+    client.post("/session/real/01/1/note", note="Öl")
+    assert [note.note for note in read_notes(session)] == ["müde", "Öl"]
+
+
+def test_a_frozen_session_is_ended_only_from_its_own_page_and_can_then_be_resumed(study, client, page, look):
+    add_session(study, "01", trials=3, reason=None)
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as frozen:
+        activity = Activity(task="run", subject="01", state="running", began=0, process=Process.of(frozen.pid))
+        activity_path(study).parent.mkdir()
+        activity_path(study).write_text(activity.model_dump_json())
+        client.post("/end", id="an earlier one")
+        assert frozen.poll() is None
+        other = page.context.browser.new_page()
+        other.goto(client.address)
+        page.goto(client.address)
+        page.wait_for_selector("#banner.alarm:has-text('not answering')")
+        page.get_by_text("Go to the session").click()
+        page.get_by_text("End the session", exact=True).click()
+        look("force")
+        page.get_by_text("Yes, end it").click()
+        page.wait_for_selector("#banner.alarm:has-text('crashed') >> text='Resume'")
+        assert frozen.wait(10)
+    other.wait_for_selector("text=Resume 01")
+    assert "ALARM" in other.title()
+    page.get_by_text("Read the summary").click()
+    page.get_by_text("The participant cannot go on").click()
+    look("summary-unfinished")
+
+
+def test_a_refused_report_offers_its_answer_and_can_be_stopped(study, client):
+    add_session(study, "01")
+    (study / "config.yaml").write_text("stimuli: {language: en}\nrecording: {source: none}")
+    add_session(study, "02")
+    assert table_of(client.get("/"))["02"]["Recording"] == "no EEG"
+    client.post("/reports/analysis")
+    refusal = wait_until(lambda: " data-busy>" not in (text := client.get("/work").text) and text)
+    assert "has no recording" in refusal
+    assert "<button>Leave those sessions out" in refusal
+    work = re.search('name="id" value="(.*?)"', refusal)[1]
+    assert " data-busy>" in client.post("/work/again", id=work, skip_broken="").text
+    assert "It was stopped" in client.post("/work/stop").text
+
+
 def test_a_session_from_a_terminal_is_found_and_nothing_can_start_beside_it(study, client):
     with tracking(study, Activity(task="run", subject="01")):
         assert "Participant 01, session 1 is running" in client.get("/").text
@@ -158,4 +208,3 @@ def test_a_session_from_a_terminal_is_found_and_nothing_can_start_beside_it(stud
             answer = client.post(path)
             assert (answer.status, "is running" in answer.text) == (400, True), path
         assert "traces are off" in client.post("/session/real/02/1/traces").text
-        assert client.post("/end", id="an earlier one").status == 200

@@ -9,7 +9,7 @@ import pytest
 
 from stimuli.new_study import init_study
 from study.launcher import write_launcher
-from tests.console.serving import Client, launched
+from tests.console.serving import Client, launched, serving
 from tests.experiment.live import wait_until
 from tests.support import ROOT, n400lab
 
@@ -60,6 +60,18 @@ def test_psychopys_runner_gets_a_browser_that_asks_for_the_study(tmp_path):
         assert "is not a study" in client.post("/", folder=tmp_path).text
         assert "Next participant" in client.post("/", folder=f'"{tmp_path / "study"}"').text
         assert wait_until(lambda: opened.exists() and opened.read_text()) == address
+
+
+def test_the_chooser_lists_the_studies_nearby_and_the_console_can_be_closed(tmp_path, monkeypatch, page, look):
+    init_study(tmp_path / "here" / "first")
+    monkeypatch.chdir(tmp_path / "here")
+    with serving(None) as client:
+        page.goto(client.address)
+        look("chooser")
+        page.get_by_text("Open first").click()
+        page.get_by_text("Close the console").click()
+        page.wait_for_selector("text=The console is closed")
+        look("closed")
 
 
 def test_a_folder_that_is_no_study_is_refused(tmp_path):

@@ -129,7 +129,7 @@ function announce(state, banner, detail) {
   document.title = banner ? `${SIGNS[banner.kind]} ${banner.headline} – ${TITLE}` : TITLE;
   if (!byId("status")) return;
   document.body.classList.toggle("old", Boolean(banner?.status) && banner.kind === "alarm");
-  if (!state) return put("status", banner ? `The session is ${banner.status}.` : "The session is starting.");
+  if (!state) return put("status", banner ? `The session's state: ${banner.status}` : "The session is starting.");
   const p = state.progress, block = p.block ? `Block ${p.block} of ${p.blocks}` : "Practice";
   const doing = banner?.status ?? SCREENS[state.presenter] ?? SCREENS[p.screen] ?? p.screen;
   put("status", `${block}, trial ${p.trial} of ${p.trials}: ${doing}`);
