@@ -45,10 +45,10 @@ CASES: dict[str, tuple[int, str | None, dict[str, Any]]] = {  # the subjects, th
 }
 
 
-def achieved(study: Path, settings: Settings, subjects: int, studies: int) -> pd.Series:
+def achieved(study: Path, settings: Settings, subjects: int, studies: int, seed: int) -> pd.Series:
     """Return how often each thing happens when the analysis is run on simulated trials."""
-    simulation, make, rng = settings.simulation, plan_maker(study, settings), np.random.default_rng(1)
-    plans, groups = [make(100 + turn, turn) for turn in range(subjects)], list(simulation.levels)
+    simulation, make, rng = settings.simulation, plan_maker(study, settings), np.random.default_rng(seed)
+    plans, groups = [make(100 * seed + turn, turn) for turn in range(subjects)], list(simulation.levels)
     for turn, plan in enumerate(plans):
         own = settings.replaced("simulation", item_sd=0, slope_sd=0)  # these two are drawn anew for each study
         if simulation.by == "group":
@@ -96,7 +96,9 @@ def main() -> None:
             settings = load_settings(study)
             words = Trials(plan_maker(study, settings)(1, 0)).targets.sum()
             predicted = power(study, subjects=[subjects], trials=[words], studies=options.studies).sizes.iloc[0]
-            found = achieved(study, settings, subjects, options.studies)
+            sets = range(1, 2 + 7 * (subjects < 5))  # with few subjects, the rate depends on which plans they get
+            rates_of = (achieved(study, settings, subjects, options.studies // len(sets), seed) for seed in sets)
+            found = pd.DataFrame(rates_of).mean()
         rates = ", ".join(f"{name} {predicted[name]:.1%} and {rate:.1%}" for name, rate in found.items())
         print(f"{title}, predicted and achieved in {options.studies:,} simulated studies: {rates}", flush=True)
 

@@ -81,4 +81,4 @@ def _draw_contests(axes: "Axes", won: pd.DataFrame) -> None:
     for truth, rows in won.groupby("truth", sort=False):
         axes.errorbar(rows.subjects, 100 * rows.share, 196 * rows.share_se, marker=".", label=spoken(str(truth)))
     axes.set(title="The true measure fits best", ylabel="% of studies", ylim=(0, 103))
-    axes.legend(fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
+    axes.legend(fontsize=8, ncols=3)

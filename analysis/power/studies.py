@@ -56,14 +56,20 @@ def draw_scores(
 ) -> Iterator[Floats]:
     """Yield batches of studies x (units, then `more`) x chosen candidates. `more` are covariances of pure noise."""
     distinct = {share: _root(share.covariance[np.ix_(chosen, chosen)]) for share in {unit.share for unit in units}}
-    roots = [*(distinct[unit.share] for unit in units), *map(_root, more)]
     effect, spread, confounds = np.array([unit.share.planted[chosen, unit.group] for unit in units]).transpose(2, 0, 1)
+    roots = [
+        np.vstack([distinct[unit.share], *own]) for unit, *own in zip(units, spread, effect + confounds, strict=True)
+    ]
+    roots += map(_root, more)
     subjects, batch = [unit.subject for unit in units], at_once or 1 + VALUES_AT_ONCE // (len(roots) * len(chosen))
     for size in np.diff([*range(0, count, batch), count]):
-        scores = np.stack([rng.standard_normal((size, len(root))) @ root for root in roots], axis=1)
-        people = rng.standard_normal((size, max(subjects) + 1, 1))[:, subjects]
-        scores[:, : len(units)] += people * spread + (effect + confounds)
-        yield scores
+        people, scores = rng.standard_normal((max(subjects) + 1, size)), np.empty((len(roots), size, len(chosen)))
+        for place, root in enumerate(roots):
+            draws = rng.standard_normal((len(root), size))
+            if place < len(units):  # the subject's own slope and the mean are two more rows of the same product
+                draws[-2], draws[-1] = people[subjects[place]], 1
+            np.matmul(draws.T, root, out=scores[place])
+        yield scores.swapaxes(0, 1)
 
 
 def in_two_steps(test: Callable[[Floats, int], Floats], scores: Floats, few: int, many: int) -> Floats:
@@ -152,4 +158,4 @@ class Studies:
 def _root(covariance: Floats) -> Floats:
     """Return a matrix R with as few rows as will do, such that R'R is the covariance."""
     variances, axes = np.linalg.eigh(covariance)
-    return (axes * np.sqrt(variances.clip(0))).T[variances > 1e-10 * variances[-1]]
+    return (axes * np.sqrt(variances.clip(0))).T[variances > 1e-8 * variances[-1]]
