@@ -1,6 +1,7 @@
 """One mixed model from a table and a formula in lme4's language, and the comparison of several."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Any
@@ -71,7 +72,14 @@ def is_over_time(table: TableSource, formula: str, columns: Mapping[str, str]) -
     """Say whether a formula asks for every channel and time: its response is "eeg", and no column has that name."""
     if parse_formula(formula).response_name != EEG or EEG in columns:
         return False
-    return source_name(table).is_dir() or EEG not in read_table(table, optional=[EEG], as_text=())
+    from analysis.sources.tables.loading import EPOCHS_NAME
+
+    place = source_name(table)
+    return (
+        place.is_dir()
+        or bool(re.fullmatch(EPOCHS_NAME, place.name))
+        or EEG not in read_table(table, optional=[EEG], as_text=())
+    )
 
 
 def compare_fits(first: ModelFit, second: ModelFit, *more: ModelFit) -> pd.DataFrame:

@@ -94,7 +94,8 @@ def model_matrix(
     columns, names, terms = ([np.ones(n)], [INTERCEPT], [Term()]) if effects.intercept else ([], [], [])
     for term, in_full in _with_full_factors(effects, codes):
         widths = (
-            len(codes[node].names) + (node in in_full) if node in codes else np.asarray(variables[node])[:1].size for node in term
+            len(codes[node].names) + (node in in_full) if node in codes else np.asarray(variables[node])[:1].size
+            for node in term
         )
         if len(names) + math.prod(widths) > limit:
             raise ExpressionError(f"a part has over {limit} columns, as if labels were among them")

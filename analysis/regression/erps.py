@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from analysis.regression.inputs import Inputs, read_inputs
 from analysis.regression.overlap import deconvolve, from_baseline, overlaps
 from analysis.regression.report import TABLE_NAME, write_regression
 from analysis.regression.results import RegressionErps
+from analysis.sources.origin import Origin
 from analysis.statistics.flips import MIN_SUBJECTS
 from study.arrays import Flags, Floats, Indices
 from study.errors import InputError, first_few, option, spelled
@@ -27,11 +28,14 @@ from study.formats.tables import TableSource
 from study.reporting import progress
 from study.sessions import Mode
 
+if TYPE_CHECKING:
+    from analysis.sources.epochs.loading import MneEpochs
+
 ROI = "ROI"
 
 
 def fit_eeg(
-    source: TableSource,
+    source: "TableSource | MneEpochs",
     formula: str,
     *,
     out: str | Path | None = None,
@@ -43,13 +47,15 @@ def fit_eeg(
     settings: str | Path | None = None,
     columns: Mapping[str, str] | None = None,
     mode: Mode | None = None,
+    pool: bool | None = None,
 ) -> RegressionErps:
     """Fit a formula such as "eeg ~ cloze * group + (1 | subject) + (1 | item)" at every channel and time.
 
-    `source` is a study, or a table with a column for each time. The formula may name any column of the trials or of
-    the word list, `role`, and the learners' measures. With `overlap`, each subject's continuous EEG is deconvolved,
+    `source` is a study, epochs, or a table with a column for each time. The formula may name any column of the trials
+    or the word list, `role`, and the learners' measures. With `overlap`, each subject's continuous EEG is deconvolved,
     and the estimates are tested over subjects. `correction` is "max-t" or "cluster". `coding`, `reference` and `where`
-    are as in `fit`. If `out` is given, coefficients.tsv, an Evoked file and report.html are written there.
+    are as in `fit`, and the last four as in `analyze`. If `out` is given, the table, an Evoked file and a report are
+    written there.
     """
     if parse_formula(formula).response_name != EEG:
         raise InputError(f'A model of every channel and time has the response "{EEG}". Write "{EEG} ~ ...".')
@@ -57,7 +63,8 @@ def fit_eeg(
         raise InputError(f"{option('correction')} cannot be {correction!r}. Write max-t or cluster.")
     if out is not None:
         _require_own_folder(Path(out))
-    inputs = read_inputs(source, formula, where, settings=settings, columns=columns, mode=mode)
+    origin = Origin.of(source, settings).with_options("tables", columns=columns).with_options("analysis", pool=pool)
+    inputs = read_inputs(origin, formula, where, mode)
     dataset, design = inputs.dataset, inputs.design(coding, reference, keep_rejected=overlap)
     notes = [*dataset.notes, *inputs.notes(design)]
     found = _deconvolved(inputs, design, notes) if overlap else _epoched(dataset, design, notes)

@@ -16,13 +16,12 @@ from analysis.mixed.expressions import ExpressionError, parse
 from analysis.mixed.formula import parse_formula
 from analysis.mixed.variables import columns_in
 from analysis.regressors import Regressors
-from analysis.sources.covariates import with_covariates
-from analysis.sources.tables.loading import Tables, load_tables
+from analysis.sources.origin import Origin
 from model.learners.registry import load_learners
 from study.errors import InputError, option
-from study.formats.tables import FRAME_NAME, TableSource, source_name
+from study.formats.tables import FRAME_NAME
 from study.sessions import Mode
-from study.settings import CONFIG_NAME, Settings, read_settings, with_options
+from study.settings import Settings
 from study.trials import Trials
 
 
@@ -64,45 +63,22 @@ class Inputs:
             yield f"Terms that follow from the others are left out: {', '.join(design.dropped)}."
 
 
-def read_inputs(
-    source: TableSource,
-    formula: str,
-    where: str | None,
-    *,
-    settings: str | Path | None,
-    columns: Mapping[str, str] | None,
-    mode: Mode | None,
-) -> Inputs:
-    """Load a study or a table of time courses, and add the columns that are named and can be computed."""
-    place, named = source_name(source), _named(formula, where)
-    is_study = (place / CONFIG_NAME).is_file()
-    chosen, home = read_settings(settings or (place if is_study else None))
-    chosen = with_options(chosen, "tables", columns=columns)
-    learners = load_learners(home, chosen.model)
+def read_inputs(origin: Origin, formula: str, where: str | None, mode: Mode | None) -> Inputs:
+    """Load a study, epochs or a table of time courses, and add the columns that are named and can be computed."""
+    name, named = origin.place or FRAME_NAME, _named(formula, where)
+    learners = load_learners(origin.home, origin.settings.model)
     measures = [name for learner in learners for name in learner.measures]
     if not {*named} & {*measures, "role"}:  # a measure that is no learner's makes the categories optional
-        chosen = with_options(chosen, "analysis", measure="eeg")
-    folder = place if place.is_dir() else home
-    tables = {name: folder / path for name in Tables.__annotations__ if (path := getattr(chosen.tables, name))}
-    if is_study and "trials" not in tables:
-        from analysis.sources.sessions import load_study
-
-        dataset, items = load_study(place, chosen, mode=mode), tables.get("items", folder / chosen.stimuli.words)
-    else:
-        trials = tables["trials"] if place.is_dir() and "trials" in tables else source
-        items = tables.get("items")
-        sources = Tables(trials, time_courses=tables.get("time_courses"), items=items)
-        dataset = load_tables(sources, chosen.tables, chosen.analysis, measures=measures, new_window=True)
+        origin = origin.with_options("analysis", measure="eeg")
+    dataset = origin.load(measures, new_window=True, mode=mode)
     if dataset.time_courses is None:
-        raise InputError(f"{place} has no EEG over time. Check {option('mode')}, or import its recordings.")
+        raise InputError(f"{name} has no EEG over time. Check {option('mode')}, or import its recordings.")
     computed: dict[str, Any] = {"role": Trials(dataset.trials).roles()} if "role" in named else {}
     if used := [name for name in measures if name in named]:
-        computed |= Regressors(dataset.trials, dataset.categories, learners).at(chosen.model.tau, used)
+        computed |= Regressors(dataset.trials, dataset.categories, learners).at(origin.settings.model.tau, used)
     dataset = replace(dataset, trials=Trials(dataset.trials).with_columns(computed))
     lacking = [name for name in named if name not in dataset.trials or _is_patchy(dataset.trials, name)]
-    lookup = items if items and items.exists() else None
-    dataset = with_covariates(dataset, lacking, lookup, chosen.tables.item_columns, stimuli=chosen.stimuli, folder=home)
-    return Inputs(place, dataset, chosen, formula, where, used)
+    return Inputs(name, origin.with_columns(dataset, lacking), origin.settings, formula, where, used)
 
 
 def _is_patchy(trials: pd.DataFrame, name: str) -> bool:

@@ -17,6 +17,7 @@ SessionMode = Annotated[
     Literal["real", "pilot", "simulated"] | None,
     typer.Option(help="Which sessions to use; by default the real ones, if there are any."),
 ]
+Pool = Annotated[bool, typer.Option("--pool", help="Pool sessions whose timing, lists or categories differ.")]
 Items = Annotated[Path | None, typer.Option(help="A table that gives each item's category and covariates.")]
 ItemColumns = Annotated[
     list[str] | None,

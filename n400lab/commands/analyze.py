@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from n400lab.commands import Columns, ItemColumns, Items, SettingsFile, column_names
+from n400lab.commands import Columns, ItemColumns, Items, Pool, SessionMode, SettingsFile, column_names
 
 app = typer.Typer()
 
@@ -33,9 +33,7 @@ def analyze(
         typer.Option(metavar="COLUMN", help="Compare the slope and tau of the groups or conditions in this column."),
     ] = None,
     full_map: Annotated[bool, typer.Option("--map", help="Fit the mixed model at every channel and time.")] = False,
-    pool: Annotated[
-        bool, typer.Option("--pool", help="Pool sessions whose timing, lists or categories differ.")
-    ] = False,
+    pool: Pool = False,
     columns: Columns = None,
     items: Items = None,
     item_columns: ItemColumns = None,
@@ -44,10 +42,7 @@ def analyze(
         Path | None, typer.Option(help="A table or folder with a column for each channel.")
     ] = None,
     unit: Annotated[Literal["uV", "mV", "V"] | None, typer.Option(help="The unit of the tables' EEG.")] = None,
-    mode: Annotated[
-        Literal["real", "pilot", "simulated"] | None,
-        typer.Option(help="Which sessions to analyse; by default the real ones, if there are any."),
-    ] = None,
+    mode: SessionMode = None,
     jobs: Annotated[
         int | None, typer.Option(help="How many sessions to preprocess at once; by default, as many as fit.")
     ] = None,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from n400lab.commands import Columns, SessionMode, SettingsFile, column_names
+from n400lab.commands import Columns, Pool, SessionMode, SettingsFile, column_names
 from study.errors import InputError
 
 if TYPE_CHECKING:
@@ -53,6 +53,7 @@ def fit(
     ] = None,
     settings: SettingsFile = None,
     mode: SessionMode = None,
+    pool: Pool = False,
 ) -> None:
     """Fit a mixed model in lme4's formula language: to one column, or as "eeg ~ ..." at every channel and time."""
     from analysis.fit import compare_fits, is_over_time
@@ -64,10 +65,11 @@ def fit(
         from analysis.regression.erps import fit_eeg
 
         _refuse("a model of one column", ml=ml, contrast=contrast, compare=compare, json=as_json)
-        options |= {"out": out, "overlap": overlap, "settings": settings, "mode": mode}
+        options |= {"out": out, "overlap": overlap, "settings": settings, "mode": mode, "pool": pool or None}
         print(fit_eeg(table, formula, correction=correction or "max-t", **options))
         return
-    _refuse('a formula that starts with "eeg ~"', overlap=overlap, correction=correction, settings=settings, mode=mode)
+    for_eeg = {"overlap": overlap, "correction": correction, "settings": settings, "mode": mode, "pool": pool}
+    _refuse('a formula that starts with "eeg ~"', **for_eeg)
     if compare and not ml:
         raise InputError("Likelihoods from REML cannot be compared. Add --ml.")
     options["reml"] = not ml
