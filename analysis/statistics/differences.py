@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.interpolate import CubicSpline
+from scipy.special import fdtrc
 
-from analysis.statistics import SEED
+from analysis.statistics import LEVEL, SEED
 from study.arrays import Floats, Indices
 
 LIMITS, STEPS = (0.6, 40), 9  # of the taus near which the tests look at a measure
@@ -67,7 +68,12 @@ def differences(
         order = (strata + rng.random((min(step, permutations - start), len(used)))).argsort(axis=1)
         reached += (_statistics(levels[order], terms) >= observed[:, None] * (1 - 1e-9)).sum(axis=1)
     p = reached / (1 + permutations)
-    return p[0], p[1] if len(p) > 1 else missing
+    if len(p) == 1:
+        return p[0], missing
+    # Where the taus differ, mixing the levels widens their SEs, and the permuted slopes come out too alike.
+    between, df = counts.shape[1] - 1, len(used) - strata.max() - counts.shape[1]
+    by_f = fdtrc(between, max(df, 1), observed[0] / between * df / (len(used) - counts.shape[1]))
+    return np.where(p[1] < LEVEL, np.fmax(p[0], by_f), p[0]), p[1]
 
 
 def _terms(taus: Floats, scores: Floats, products: Floats, strata: Indices) -> Floats:
