@@ -87,7 +87,11 @@ def _size(results: Results) -> Iterator[str]:
     effect = results.effect
     if not results.factor and math.isfinite(effect.se):
         verb = "it changes by" if results.lead.has_effect else "the estimated change is"
-        yield f"{sentence_case(slope_span(results))}, {verb} {_estimate(effect.slope, effect.se, effect.df)}."
+        yield (
+            f"{sentence_case(slope_span(results))}, {verb} {_estimate(effect.slope, effect.se, effect.df)}."
+            + " This interval is less strict than the test, so go by the test."
+            * bool(effect.p < LEVEL and not results.lead.has_effect)
+        )
 
 
 def _tau(results: Results) -> Iterator[str]:
@@ -107,7 +111,7 @@ def _supported(results: Results) -> Iterator[str]:
     if results.factor or len(results.verdict.comparison) < 2 or not names:
         return
     if names[1:]:
-        yield f"{sentence_case(listed(names))} fit about equally well, so these data cannot choose between them."
+        yield f"{sentence_case(listed(names))} fit best, and these data cannot choose between them."
     else:
         yield f"{sentence_case(names[0])} fits clearly better than the other measures that were tried."
 
@@ -147,7 +151,7 @@ def _levels(results: Results) -> Iterator[str]:
         taus = [f'{tau_text(own.tau.estimate)} for "{name}"' for name, own in with_tau.items() if own.tau]
         yield f"Tau {judged(by.tau_p)}: it is about {listed(taus)}."
     elif results.lead.uses_tau:
-        yield f"Tau cannot be compared by {by.column}, since fewer than two levels show an effect of their own."
+        yield f"Tau cannot be compared by {by.column}, since fewer than two levels give an estimate of it."
 
 
 def _lost(results: Results) -> Iterator[str]:

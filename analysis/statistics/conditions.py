@@ -10,8 +10,9 @@ from analysis.dataset import Dataset
 from analysis.statistics.adjustment import Adjustment
 from analysis.statistics.paper.ridge import holm
 from analysis.statistics.regression import Regression
-from analysis.statistics.sample import MIN_TRIALS, labels_of
+from analysis.statistics.sample import labels_of
 from model.nuisance import Nuisance
+from study.errors import InputError
 
 MAX_CONDITIONS = 8
 
@@ -32,17 +33,21 @@ class Conditions:
 
 
 def compare_conditions(dataset: Dataset, column: str, whole: Adjustment, nuisance: Nuisance) -> Conditions | None:
-    """Return None where the fitted trials do not have two to eight conditions with enough trials each."""
+    """Return None where the fitted trials do not have two to eight conditions. A pair with too few gets no test."""
     index = whole.sample.rows.index
     fitted = dataset.trials.iloc[index]
     labels, subjects = labels_of(fitted[column]), fitted.subject.to_numpy()
     counts = labels.value_counts()
-    if not 2 <= len(counts) <= MAX_CONDITIONS or counts.min() < MIN_TRIALS:
+    if not 2 <= len(counts) <= MAX_CONDITIONS:
         return None
     pairs = []
     for reference, condition in combinations(labels.categories, 2):
         chosen = labels.isin([reference, condition])
-        adjustment = Adjustment(whole.sample.part(dataset.trials, chosen), nuisance)
+        try:
+            adjustment = Adjustment(whole.sample.part(dataset.trials, chosen), nuisance)
+        except InputError:
+            pairs.append((condition, reference, *[np.nan] * 5))
+            continue
         amplitude, indicator = adjustment.sample.amplitude, (labels[chosen] == condition).astype(np.float64)
         fit = Regression(adjustment, indicator[:, None], adjustment.item_ratio(amplitude[:, None])).model(amplitude)
         pairs.append((condition, reference, fit.slope, fit.se, fit.t, fit.df, fit.p))

@@ -116,6 +116,8 @@ def by_level(
         with split.naming(name):
             own = replace(candidates, values=candidates.values[chosen])
             levels[name] = _level(adjustment, own, regressor[chosen], ratio, settings)
+        if levels[name].subjects == 1 < len(whole.sample.rows.subjects):
+            levels[name] = replace(levels[name], tau=None, profile=None)  # one subject's is too unreliable
     (slope_p,), (tau_p,) = split.differences(amplitude, ratio, settings.permutations)
     unassigned = int(split.labels.isna().sum())
     return Levels(split.column, levels, slope_p, tau_p, split.permuted, split.cells.smallest_p, unassigned)

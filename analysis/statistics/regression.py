@@ -134,7 +134,7 @@ class Regression:
         by_unit, by_item, fit = self._errors(sums, fitted)
         direction /= information[:, None]
         by_item = self._item_shares(by_item, fit, (direction @ self._item_weights.T)[:, :, None])[:, :, 0]
-        tests = _tests(slope, np.matvec(by_unit, direction), by_item)
+        tests = _tests(slope, np.matvec(by_unit, direction), by_item, self.adjustment.df - 1)
         return tests.assign(
             F=slope**2 * information / fit.sigma**2,
             criterion=fit.criterion,
@@ -157,7 +157,7 @@ class Regression:
         directions = inverse[: self._terms] / spreads.to_numpy()[:, None]
         estimates = fitted[0, : self._terms] / spreads.to_numpy()
         by_item = self._item_shares(by_item, fit, (self._item_weights @ directions.T)[None])[0].T
-        tests = _tests(estimates, directions @ by_unit[0].T, by_item)
+        tests = _tests(estimates, directions @ by_unit[0].T, by_item, self.adjustment.df - 1)
         return tests.set_axis(spreads.index).rename(columns={"slope": "estimate"})
 
     def _without_regressor(self, sums: Sums) -> Floats:
@@ -196,10 +196,11 @@ class Regression:
         return shares * np.sqrt(1 - noise / whole)[:, None]
 
 
-def _tests(slope: Floats, by_unit: Floats, by_item: Floats) -> pd.DataFrame:
+def _tests(slope: Floats, by_unit: Floats, by_item: Floats, most_df: int) -> pd.DataFrame:
     """Return the t tests of estimates whose errors have these shares, with Satterthwaite's degrees of freedom."""
     df = np.array([max(shares.shape[1] - 1, 1) for shares in (by_unit, by_item)])
     variances = np.column_stack([np.vecdot(shares, shares) for shares in (by_unit, by_item)]) * (df + 1) / df
     variance = np.where(variances.any(axis=1), variances.sum(axis=1), np.nan)
-    t, both = slope / np.sqrt(variance), 1 / ((variances / variance[:, None]) ** 2 / df).sum(axis=1)
+    t = slope / np.sqrt(variance)
+    both = np.minimum(1 / ((variances / variance[:, None]) ** 2 / df).sum(axis=1), most_df)
     return pd.DataFrame({"slope": slope, "se": np.sqrt(variance), "t": t, "df": both, "p": two_sided_p(t, both)})

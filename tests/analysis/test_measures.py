@@ -22,6 +22,17 @@ def test_a_column_is_tested_in_its_own_units_with_no_category_and_no_judgement_o
     assert (results["best_model"], results["tau"]["estimate"]) == ("cloze", None)
 
 
+def test_the_unit_of_a_column_changes_only_the_slope():
+    table = latin_square(6, 12)
+    usual, tiny = (results_of(table.assign(cloze=table.cloze * unit), measure="cloze") for unit in (1, 1e-9))
+    assert (tiny.effect.slope * 1e-9, tiny.verdict.p) == pytest.approx((usual.effect.slope, usual.verdict.p))
+
+
+def test_one_subject_with_a_few_sentences_still_gets_the_difference():
+    (pair,) = summary(results_of(latin_square(1, 16, effects=(0, -20))))["conditions"]["pairs"]
+    assert pair["difference"] == pytest.approx(-20, abs=4)
+
+
 def test_a_table_with_no_trial_numbers_gives_the_same_slope_however_it_is_sorted(tmp_path):
     table = latin_square().query("target == 1")[["subject", "item", "cloze", "amplitude"]]
     shown, by_cloze = (

@@ -32,7 +32,10 @@ class NullSearch:
 
 def simulate_search(sample: Sample, regressors: Floats) -> NullSearch:
     """Simulate the search over these regressors, at the sample's own variances."""
-    return simulate_null(_projected_products(sample, regressors), len(sample.fixed) - sample.fixed.shape[1])
+    ranges = np.ptp(regressors, axis=0)  # a user's column may have any unit
+    ranges[ranges == 0] = np.inf
+    products = _projected_products(sample, regressors) / ranges / ranges[:, None]
+    return simulate_null(products, len(sample.fixed) - sample.fixed.shape[1])
 
 
 def simulate_null(products: Floats, dimensions: int) -> NullSearch:
