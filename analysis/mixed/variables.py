@@ -15,7 +15,7 @@ from study.formats.tables import Table
 
 MAX_DEGREE = 10
 ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
-COMPARE = dict(
+COMPARE: dict[str, np.ufunc] = dict(
     zip(COMPARISONS, [np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal], strict=True)
 )
 PLAIN_FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {

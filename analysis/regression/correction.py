@@ -28,7 +28,9 @@ def corrected_p(found: Estimates, channels: Sequence[str], correction: Correctio
         if correction == "cluster":
             corrected[term, tested] = _cluster_p(scores, channels, permutations)[tested]
         else:
-            corrected[term, tested] = np.maximum(family_p(scores[:, tested], permutations), found.p[term, tested])
+            flipped, own = family_p(scores[:, tested], permutations), found.p[term, tested]
+            family = np.maximum(flipped, own)
+            corrected[term, tested] = family
     return corrected
 
 

@@ -71,7 +71,8 @@ def deconvolve(
         rows = own.index[own.session == number].to_numpy()[placed]
         other, nonword = ~modelled[rows], (trials.kind.iloc[rows] == "nonword").to_numpy()
         table = np.zeros((len(rows) + pressed.sum(), predictors.shape[1] + 3))
-        table[: len(rows), :-3] = np.where(other[:, None], 0, predictors[rows])
+        own_predictors = np.where(other[:, None], 0, predictors[rows])
+        table[: len(rows), :-3] = own_predictors
         table[: len(rows), -3], table[: len(rows), -2], table[len(rows) :, -1] = other & ~nonword, other & nonword, 1
         events = Events(np.rint(np.concatenate([eeg.onsets[placed], eeg.presses[pressed]])).astype(np.intp), table)
         part = NormalEquations.of(eeg.data, ~eeg.bad, events, np.rint(dataset.times * eeg.rate).astype(np.intp))
