@@ -132,23 +132,32 @@ def _load(name: str) -> tuple[Any, Any]:
             f'"{name}" could not be loaded as a causal language model. Give a folder that holds one, or a name on the '
             f"Hugging Face hub such as openai-community/gpt2, and check the connection. {str(error).splitlines()[0]}"
         ) from None
-    if torch.backends.mkldnn.is_available():
-        _multiply_with_onednn(model)
+    _multiply_with_numpy(model)
     return tokenizer, model.eval()
 
 
-def _multiply_with_onednn(model: Any) -> None:
-    """Hand the linear layers to oneDNN, which on AMD's processors is twice as fast as PyTorch's default."""
+def _multiply_with_numpy(model: Any) -> None:
+    """Hand the linear layers to NumPy, which on AMD's processors is faster than either of PyTorch's libraries."""
     for layer in model.modules():
-        if type(layer) is Conv1D:  # GPT-2's linear layer, whose weights are transposed
-            layer.weight.data = layer.weight.data.T.contiguous().T
-            layer.forward = partial(_linear, layer.weight.data.T, layer.bias)
-        elif type(layer) is torch.nn.Linear:
-            layer.forward = partial(_linear, layer.weight.data, layer.bias)
+        if type(layer) in (Conv1D, torch.nn.Linear):
+            weight = layer.weight.detach().numpy()  # that of Conv1D, GPT-2's linear layer, is stored transposed
+            layer.forward = partial(_linear, weight if type(layer) is Conv1D else weight.T, layer.bias)
 
 
-def _linear(weight: torch.Tensor, bias: torch.Tensor | None, values: torch.Tensor) -> torch.Tensor:
-    return torch.nn.functional.linear(values.contiguous().to_mkldnn(), weight, bias).to_dense()
+def _linear(weight: np.ndarray, bias: torch.Tensor | None, values: torch.Tensor) -> torch.Tensor:
+    rows = torch.from_numpy(values.reshape(-1, len(weight)).numpy() @ weight)
+    return (rows if bias is None else rows.add_(bias)).view(*values.shape[:-1], weight.shape[1])
+
+
+@contextmanager
+def cores_left_to_numpy() -> Iterator[None]:
+    """Keep PyTorch to one thread, since its idle ones spin and would slow the matrix products."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _setting(config: Any, *names: str) -> int:

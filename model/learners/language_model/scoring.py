@@ -14,13 +14,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from model.learners.language_model.network import Network, Tree
+from model.learners.language_model.network import Network, Tree, cores_left_to_numpy
 from model.learners.language_model.passages import Passage
 from study.arrays import Floats
 from study.errors import InputError
 from study.reporting import note, progress
 
-TREE_NODES = 256  # larger trees waste attention on other branches, and smaller ones multiply slowly
+TREE_NODES = 512  # larger trees waste attention on other branches, and smaller ones multiply slowly
 ROWS_IN_CACHE = 4
 LOWEST_LOGIT = -60.0  # below the highest. Lower ones add nothing, and are slow to compute with
 FEWEST_JUDGED, TOKENS_A_WORD, LETTERS_A_TOKEN = 10, 1.5, 3.2
@@ -50,6 +50,7 @@ class Scorer:
         if not self.opens_word.any():
             raise InputError(f'"{name}" has no token that begins a new word. Use another model.')
 
+    @cores_left_to_numpy()
     def score(self, passages: Sequence[Passage]) -> list[Floats]:
         """Return words x (surprisal, entropy) for each passage, in nats."""
         values = [np.empty((len(passage.words), 2)) for passage in passages]
