@@ -114,7 +114,8 @@ def read_plan(path: TableSource, language: str | None = None) -> pd.DataFrame:
             "isi": table.numbers("isi", missing_ok=False),
         }
     ).astype(PLAN_TYPES)
-    needs_category = (plan.kind == "word") & ((_text(table, "sentence") == "") | (plan.category != "").any())
+    has_categories = bool((plan.category != "").any())
+    needs_category = (plan.kind == "word") & ((_text(table, "sentence") == "") | has_categories)
     for column, wrong, complaint in [
         ("trial", plan.trial != np.arange(1, len(plan) + 1), "is out of turn. Number the rows 1, 2, 3."),
         (

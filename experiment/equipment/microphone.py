@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pylsl import local_clock
 
-from experiment.equipment.photodiode import MIN_CONTRAST, REACH_SECONDS, Sensor, agreed_lag, recorded_during
+from experiment.equipment.photodiode import MIN_CONTRAST, REACH_SECONDS, Sensor, agreed_lag, half_way, recorded_during
 from experiment.equipment.speakers import LEAD_SECONDS, Speaker
 from experiment.streams.announcement import Amplifier
 from study.arrays import Floats
@@ -54,9 +54,8 @@ def sound_lag(signal: Floats, times: Floats, starts: Sequence[float]) -> float:
     for start in starts:
         if (near := np.isfinite(signal) & (abs(times - start) <= REACH_SECONDS)).sum() < 2:
             continue
-        level = abs(signal[near] - np.median(signal[near]))
-        after = int(np.argmax(level >= level.max() / 2))
-        if after and level.max() > MIN_CONTRAST * 1.48 * np.median(level):
-            rise = slice(after - 1, after + 1)
-            lags.append(np.interp(level.max() / 2, level[rise], times[near][rise]) - start)
+        around: Floats = signal[near]
+        level: Floats = abs(around - float(np.median(around)))
+        if level.max() > MIN_CONTRAST * 1.48 * float(np.median(level)):
+            lags.append(half_way(level, times[near]) - start)
     return agreed_lag(np.array(lags), len(starts), MICROPHONE)

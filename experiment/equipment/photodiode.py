@@ -110,11 +110,21 @@ def _light_onsets(light: Floats, times: Floats, flips: Sequence[float]) -> Float
     height = np.median([abs(steps[abs(times - flip) < REACH_SECONDS]).max(initial=0) for flip in flips])
     if not height > MIN_CONTRAST * 1.48 * np.median(abs(steps - np.median(steps))):
         return np.empty(0)
-    direction = np.sign(steps[np.argmax(abs(steps) > height / 2)])
+    first = int(np.argmax(abs(steps) > height / 2))
+    direction = 1.0 if steps[first] > 0 else -1.0
     onsets = []
     for peak in find_peaks(direction * steps, height / 2, distance=4 * width)[0]:
         near = slice(max(peak - 3 * width, 0), peak + 3 * width)
-        rise = direction * (light[near] - np.median(light[near][:width]))
-        after = max(int(np.argmax(rise >= rise.max() / 2)), 1)
-        onsets.append(np.interp(rise.max() / 2, rise[after - 1 : after + 1], times[near][after - 1 : after + 1]))
+        around: Floats = light[near]
+        dark = float(np.median(around[:width]))
+        onsets.append(half_way(direction * (around - dark), times[near]))
     return np.array(onsets)
+
+
+def half_way(rise: Floats, times: Floats) -> float:
+    """Return when a signal first reaches half its height."""
+    half = float(rise.max()) / 2
+    after = max(int(np.argmax(rise >= half)), 1)
+    levels: Floats = rise[after - 1 : after + 1]
+    moments: Floats = times[after - 1 : after + 1]
+    return float(np.interp(half, levels, moments))

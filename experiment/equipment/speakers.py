@@ -52,7 +52,7 @@ class SoundCard:
                 outputs = [device for device in self._call("GetDevices") if device["NrOutputChannels"]]
             if not outputs:
                 raise InputError("This computer has no sound card, and the plan has sounds. Connect one.")
-            index = [] if name is None else _device_named(name, outputs)
+            index: object = [] if name is None else _device_named(name, outputs)
             self._handle = self._call("Open", index, PLAYBACK, LOW_LATENCY, [], 2, [], BUFFER_SECONDS)
             self._call("RunMode", self._handle, KEEP_RUNNING)
         except InputError:

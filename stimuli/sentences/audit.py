@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from stimuli.planning.audit import NEAR, Check
+from stimuli.planning.audit import NEAR, Check, Verdict
 from stimuli.sentences.planning import list_names, on_list
 from stimuli.sentences.table import Sentences
 from study.errors import first_few
@@ -58,7 +58,7 @@ def _item_checks(shown: pd.DataFrame, sentences: Sentences) -> Iterator[Check]:
     if len(rows):
         every = pd.Index(np.concatenate([on_list(sentences, turn).index for turn in range(lists)]))
         times = every.value_counts().reindex(rows.index, fill_value=0).groupby(rows["item"])
-        verdict = "exact" if (times.nunique() == 1).all() else "near"
+        verdict: Verdict = "exact" if (times.nunique() == 1).all() else "near"
         yield Check("Each item comes equally often in each condition", verdict, f"over {lists} participants")
 
 
@@ -76,9 +76,9 @@ def _condition_checks(shown: pd.DataFrame, sentences: Sentences, settings: Setti
     yield Check("Each condition's sentences in each block", "near" if spread else "exact", found)
     stretch = ((main.condition != main.condition.shift()) | (main.block != main.block.shift())).cumsum()
     longest, most = stretch[main.use == "test"].value_counts().max(), settings.sentences.max_in_a_row
-    found = f"at most {longest}" + f", since too few other sentences can come between; {most} were asked for" * (
-        int(longest > most)
-    )
+    found = f"at most {longest}"
+    if longest > most:
+        found += f", since too few other sentences can come between; {most} were asked for"
     yield Check("One condition in a row", "holds" if longest <= most else "note", found)
 
 
