@@ -86,11 +86,13 @@ class _Matcher:
 
     def without_overruns(self, pairs: Pairs, pauses: Floats) -> Pairs:
         """Drop the pairs in doubt at each end of a stretch, unless the file shows that it stops or pauses there."""
-        trials, triggers = pairs
-        logged, times = self.trials.times[trials], self.triggers.times
-        steps = np.diff(logged)
-        jumps = 1 + np.flatnonzero(abs(np.diff(times[triggers]) - steps) > 2 * self.tolerance + MAX_DRIFT * steps)
-        piece, last = np.searchsorted(pauses, times), len(times) - 1
+        lengths = np.diff([0, *self._jumps(pairs), len(pairs[0])])
+        long_enough = np.repeat((lengths >= MIN_SCORE) | (len(lengths) == 1), lengths)
+        trials, triggers = pairs[0][long_enough], pairs[1][long_enough]
+        if not len(trials):
+            return NO_PAIRS
+        jumps = self._jumps((trials, triggers))
+        piece, last = np.searchsorted(pauses, self.triggers.times), len(self.triggers) - 1
         hides_pauses = ((piece[triggers[jumps]] == piece[triggers[jumps - 1]]) & (np.diff(trials)[jumps - 1] > 1)).any()
         wary = hides_pauses or (len(np.unique(self.trials.codes)) <= FEW_CODES and not len(pauses))
         limits, sound = np.concatenate([[-1], trials, [len(self.trials)]]), np.ones(len(trials), bool)
@@ -98,13 +100,37 @@ class _Matcher:
         for start, stop in itertools.pairwise([0, *jumps.tolist(), len(trials)]):
             for direction, limit in ((-1, limits[start]), (1, limits[stop + 1])):
                 inwards = np.arange(start, stop)[::-direction]
-                doubted = inwards[: self._also_fitting(trials[inwards], triggers[inwards], limit, direction)]
+                doubted = inwards[: self._overrun(trials[inwards], triggers[inwards], limit, direction)]
                 end = triggers[inwards[0]]
                 beyond = np.clip(end + 2 * direction, 0, last)  # the trigger right beside a pause may be in dispute
                 is_shown = not 0 <= end + direction <= last or piece[beyond] != piece[end]
                 if wary or not is_shown or len({*piece[triggers[inwards[: len(doubted) + 1]]]}) > 1:
                     sound[doubted] = False
         return trials[sound], triggers[sound]
+
+    def _jumps(self, pairs: Pairs) -> Indices:
+        """Return the pairs before which the two clocks moved by different amounts."""
+        steps = np.diff(self.trials.times[pairs[0]])
+        excess = abs(np.diff(self.triggers.times[pairs[1]]) - steps)
+        return 1 + np.flatnonzero(excess > 2 * self.tolerance + MAX_DRIFT * steps)
+
+    def _overrun(self, trials: Indices, triggers: Indices, limit: int, direction: int) -> int:
+        """Return how many pairs, counted from a stretch's end, are in doubt.
+
+        A wrong code near that end shows that the stretch may have ended before it, so the doubt starts again there.
+        """
+        count = self._also_fitting(trials, triggers, limit, direction)
+        if not count or len(np.unique(self.trials.codes)) > FEW_CODES:
+            return count
+        for place in np.flatnonzero(abs(np.diff(trials)) > 1).tolist():
+            if place >= count + 2 * GIVE_UP:
+                break
+            skipped = np.arange(*np.sort(trials[place : place + 2]))[1:]
+            due = self.trials.times[skipped] + self.triggers.times[triggers[place]] - self.trials.times[trials[place]]
+            if (self._look_up(skipped, due, np.full(len(due), self.tolerance))[2] == WRONG_CODE).any():
+                rest = slice(place + 1, None)
+                count = max(count, rest.start + self._also_fitting(trials[rest], triggers[rest], limit, direction))
+        return count
 
     def _is_one_to_one(self) -> bool:
         if not np.array_equal(self.trials.codes, self.triggers.codes):

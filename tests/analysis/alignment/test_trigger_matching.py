@@ -29,9 +29,12 @@ def recorded(rng, trials, *, lost=0.05, spurious=0.01, drift=50e-6, pauses=0, fi
     """
     times, truth = trials.times * (1 + drift) + rng.uniform(-500, 500), np.arange(len(trials))
     kept = rng.random(len(trials)) >= lost
+    paused = np.zeros(len(trials), bool)
     for start in rng.integers(len(trials) - 30, size=pauses):
         stop = start + rng.integers(1, 30)
-        kept[start:stop] = False
+        if paused[start : stop + 1].any():
+            continue
+        kept[start:stop], paused[start : stop + 1] = False, True
         times[stop:] -= max(times[stop] - times[start] - (0 if fitting else rng.uniform(0, 1)), 0)
     extra = round(spurious * len(trials))
     times = np.concatenate([times[kept], rng.uniform(times[0], times[-1], extra)])
@@ -69,8 +72,9 @@ def test_either_codes_or_jitter_alone_are_enough(codes, jitter, interval, pauses
     for seed in range(6):
         rng = np.random.default_rng(seed)
         trials = session(rng, 800, codes=codes, jitter=jitter, interval=interval)
-        # With two codes at a fixed interval, many trials beside a pause would fit on its other side too.
-        check(trials, *recorded(rng, trials, pauses=pauses), found_share=0.7 if pauses and codes == "oddball" else 0.9)
+        # With few codes, many trials beside a pause would fit on its other side too.
+        share = {"oddball": 0.7, "none": 0.85}.get(codes, 0.9)
+        check(trials, *recorded(rng, trials, pauses=pauses), found_share=share if pauses else 0.9)
 
 
 def test_one_code_at_a_fixed_interval_is_not_guessed_once_a_trigger_is_lost():
@@ -115,6 +119,10 @@ def test_a_log_without_times_loses_only_the_run_of_a_lost_trigger():
     st.booleans(),
 )
 @example(1, ("oddball", 0, 1), True)  # the first trigger after the pause is followed by a lost one
+@example(100, ("oddball", 0, 1), True)  # two pauses within five trials
+@example(102, ("none", 0.3, 1.65), True)
+@example(161, ("oddball", 0, 1), True)  # a guess outlives two wrong codes
+@example(277, ("oddball", 0, 1), True)
 def test_no_trial_beside_a_pause_is_misassigned_even_if_the_pause_fits_the_intervals(seed, design, fitting):
     rng, (codes, jitter, interval) = np.random.default_rng(seed), design
     trials = session(rng, 400, codes=codes, jitter=jitter, interval=interval)
