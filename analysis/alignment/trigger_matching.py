@@ -81,7 +81,7 @@ class _Matcher:
             chains += [chain] if chain.sure else []
             failures = 0 if chain.sure else failures + 1
             settled = chain.sure or len(chain.pairs[1]) >= len(self.triggers) / 4
-            seed = 1 + max(seed + failures**2 // 100, chain.pairs[1].max(initial=0) if settled else 0)
+            seed = 1 + max(seed + failures**2 // 100, int(chain.pairs[1].max(initial=0)) if settled else 0)
         return _in_order(chains)
 
     def without_overruns(self, pairs: Pairs, pauses: Floats) -> Pairs:

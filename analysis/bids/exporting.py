@@ -153,7 +153,7 @@ def _write_session(dataset: _Dataset, session: Session, draft: Path) -> list[str
     counts = len(info.categories) > 1  # with fewer, the paper's learner has nothing to count
     learners = [learner for learner in dataset.learners if counts or not isinstance(learner, CategoricalLearner)]
     added = session_regressors(events, info.categories, learners, settings.model.tau)
-    measures = dict.fromkeys(added, f"The learner's measure, unscaled, at tau = {settings.model.tau:g}.")
+    measures = dict.fromkeys(added.columns, f"The learner's measure, unscaled, at tau = {settings.model.tau:g}.")
     if "file" in events:
         files, told = export_media(dataset.root, dataset.study, session, events)
         notes += told
@@ -173,7 +173,7 @@ def _write_session(dataset: _Dataset, session: Session, draft: Path) -> list[str
             channel_names=settings.recording.channel_names,
             has_responses=info.details.get("has_responses", True),
             online_reference=recording.online_reference,
-            added_columns=list(added),
+            added_columns=list(added.columns),
         )
         table = events_table(events, run.onsets, recording.rate).join(added)[holder == place]
         write_table(draft / f"{stem.name}_events.tsv", table, missing="n/a")

@@ -48,12 +48,13 @@ def read_dataset_participants(path: Path, language: str) -> dict[str, dict[str, 
     key = next(name for name in ID_COLUMNS if name in table)
     labels = table.text(key).map(bids_label)
     table.refuse(key, labels.duplicated().to_numpy(), "has a row above already. Keep one row for each person.")
-    names = {name: f"participant_{name}" if name in OUR_COLUMNS else name for name in table.cells if name != key}
+    own = [str(name) for name in table.cells if name != key]
+    names = {name: f"participant_{name}" if name in OUR_COLUMNS else name for name in own}
     if EXCLUDE not in table:
-        names |= {name: EXCLUDE for name in list(names) if fold_name(name) in LIKE_EXCLUDE}
+        names |= {name: EXCLUDE for name in own if fold_name(name) in LIKE_EXCLUDE}
     cells = pd.DataFrame({new: table.text(old) for old, new in names.items()}, index=table.cells.index)
     rows = zip(labels, cells.to_numpy().tolist(), strict=True)
-    return {label: {name: cell for name, cell in zip(cells, row, strict=True) if cell} for label, row in rows}
+    return {label: {name: cell for name, cell in zip(cells.columns, row, strict=True) if cell} for label, row in rows}
 
 
 def import_participants(study: Path, people: Mapping[str, Mapping[str, str]], language: str) -> list[str]:

@@ -64,7 +64,7 @@ class Fingerprint(BaseModel, frozen=True):
         count = min(len(self.ripples), len(other.ripples))
         ours, theirs = np.array(self.ripples[:count]), np.array(other.ripples[:count])
         alike = abs(ours @ theirs) > SAME_CORRELATION * np.linalg.norm(ours) * np.linalg.norm(theirs)
-        return bool(alike) and np.count_nonzero(ours) >= FEWEST_VALUES
+        return bool(alike and np.count_nonzero(ours) >= FEWEST_VALUES)
 
 
 def _mixtures(probe: np.ndarray) -> list[float]:

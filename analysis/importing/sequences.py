@@ -1,6 +1,7 @@
 """What was shown in a session that n400lab did not run, as a table, and as the plan and log that a session needs."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from study.plans import MAX_ISI, PLAN_COLUMNS
 from study.trials import EVENT_TYPES, PLAN_TYPES, Trials
 
 MAX_TRIALS = 200_000
-DEFAULTS = {"block": 1, "kind": "word", "text": "", "segment": 1, "interrupted": False}
+DEFAULTS: dict[str, Any] = {"block": 1, "kind": "word", "text": "", "segment": 1, "interrupted": False}
 # RECORDING is the attachment on whose own clock `time` stands, where the log was made from the recordings.
 RECORDING = " recording"  # no column of a user's starts with a space
 SEQUENCE_TYPES = EVENT_TYPES | {RECORDING: "Int64"}
@@ -66,7 +67,7 @@ def from_markers(recordings: Sequence[Recording]) -> pd.DataFrame:
 def plan_of(sequence: pd.DataFrame) -> pd.DataFrame:
     """Return the nearest thing to a plan, which has a text and an interval in every row, and no unknown words."""
     own = Trials(sequence.drop(columns=RECORDING)).own_columns
-    known = (sequence.kind == "nonword") | (sequence.category != "") | (sequence.category == "").all()
+    known = (sequence.kind == "nonword") | (sequence.category != "") | bool((sequence.category == "").all())
     plan = sequence.loc[known, [*PLAN_COLUMNS, *own]]
     return plan.assign(
         trial=np.arange(1, len(plan) + 1),

@@ -128,7 +128,9 @@ class RegularStream:
     def synchronised(self, chunk_times: Floats) -> Floats:
         """Return every sample's time on the recorder's clock, given that of each chunk's first sample."""
         times, self.stamps = np.concatenate([np.empty(0), *self.stamps]), []
-        times += np.repeat(chunk_times - times[self.edges[:-1]], np.diff(self.edges))
+        shifts: Floats = chunk_times - times[self.edges[:-1]]
+        counts = np.diff(self.edges)
+        times += np.repeat(shifts, counts)
         return times
 
     def _filled_stamps(self, data: bytes, starts: Indices) -> Floats:

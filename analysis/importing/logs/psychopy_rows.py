@@ -24,10 +24,10 @@ def stimulus_rows(table: Table, text: pd.Series, category: pd.Series, onsets: st
     names = [name for name in table.cells.columns if COUNTER.fullmatch(name)]
     counted = pd.DataFrame({name: _filled(table, name) for name in names}, index=table.cells.index, dtype=bool)
     depth = counted.sum(axis=1)
-    sure = _filled(table, onsets) if onsets else (depth == depth.max()) & ((text != "") | (text == "").all())
+    sure = _filled(table, onsets) if onsets else (depth == depth.max()) & ((text != "") | bool((text == "").all()))
     if not sure.any():
         return ~sure
-    no_text = (text == "") & (text[sure] != "").all()
+    no_text = (text == "") & bool((text[sure] != "").all())
     usual, seen = counted[sure].all(), counted[sure].any()
     outer = (~counted.loc[:, usual]).any(axis=1) & ~counted.loc[:, ~seen].any(axis=1)
     inner = pd.Series(False, table.cells.index)

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -104,7 +105,7 @@ def _reading(table: Table, shown: pd.DataFrame, found: dict[str, str], started: 
         shown, table = shown[kept], replace(table, cells=table.cells[kept])
     onsets = continuations(table, found["onset"], started) if "onset" in found else []
     shown = shown.assign(**_details(table, found), time=_times(table, onsets, rate))
-    taken = {
+    taken: dict[str, str] = {
         ours: table.headings[found[ours]] for ours in ("category", "text", "code") if ours in found and ours in shown
     }
     taken |= {"onset": " and ".join(table.headings[name] for name in onsets)} if onsets else {}
@@ -162,14 +163,14 @@ def _needs_no_categories(table: Table, found: dict[str, str], measure: str | Non
     """Say whether a log of words is one of sentences, has the column to be tested, or none that could be categories."""
     if "text" not in found:
         return False
-    others = (table.values(name).dropna() for name in table.cells if name not in (found["text"], "block"))
+    others = (table.values(name).dropna() for name in table.cells.columns if name not in (found["text"], "block"))
     labels = (values for values in others if values.dtype != float or (values % 1 == 0).all())
     return "sentence" in table or (measure or "") in table or not any(1 < v.nunique() <= len(v) / 2 for v in labels)
 
 
-def _details(table: Table, found: dict[str, str]) -> dict[str, object]:
+def _details(table: Table, found: dict[str, str]) -> dict[str, Any]:
     """Return the optional columns. Other programs use some of these names for other things, which are passed over."""
-    details: dict[str, object] = {}
+    details: dict[str, Any] = {}
     for name in LENIENT:
         labels = table.text(found[name]).map(trigger_label) if name in found else None
         if labels is not None and labels.str.fullmatch(r"\d{0,15}").all():
