@@ -12,7 +12,7 @@ import wordfreq
 from benchmarks.timing import command
 from stimuli.new_study import init_study
 from stimuli.planning.design import design_study
-from stimuli.planning.information import KINDS, NAMES
+from stimuli.planning.optimising.information import KINDS, NAMES
 
 SHORT_RUNS = "design: {run_lengths: [1, 2, 3, 4, 5, 6, 7, 8], repetitions: 36, catch_trials: 240}"
 

@@ -150,7 +150,8 @@ def with_pilot(settings: Settings, results: Path) -> Settings:
     """Return the settings with the effect and variances that `analyze` found. A term it dropped keeps its setting."""
     try:
         found = json.loads(read_text(results))["variances"]
-        values = {name: found[name] for name in ("measure", "tau", "slope", "subject_sd", "item_sd")} | {"levels": {}}
+        values: dict[str, object] = {name: found[name] for name in ("measure", "tau", "slope", "subject_sd", "item_sd")}
+        values["levels"] = {}
         column, _, condition = found["measure"].partition(": ")
         if condition:
             values |= {"measure": None, "slope": 0, "by": column, "levels": {condition: {"shift": found["slope"]}}}

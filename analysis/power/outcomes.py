@@ -105,18 +105,18 @@ class Outcomes:
     def _aic(self, truth: str) -> pd.DataFrame:
         """Return studies x measures, where `truth` has an effect that is as easy to find as the assumed one."""
         studies, place, aic = self.studies, self._places[truth], {}
-        information = studies.information.diagonal()
+        information = studies.information.diagonal().tolist()
         scale = np.sqrt(information[self._places[self.assumed.measure]] / max(information[place], 1e-12))
         totals = studies.totals(place, scale, self.count, self._rng())
         for name, own in self._candidates.groupby("measure", sort=False):
-            mixes = np.ones((1, 1))
+            mixes, columns = np.ones((1, 1)), own.index.to_numpy()
             if len(own) > 1:
-                places = np.log(own.tau.to_numpy())
-                mixes = CubicSpline(places, np.eye(len(own)))(
-                    np.union1d(np.linspace(*places[[0, -1]], PROFILE_POINTS), places)
-                )
-            sizes = np.vecdot(mixes @ studies.information[np.ix_(own.index, own.index)], mixes).clip(1e-12)
-            explained = ((totals[:, own.index] @ mixes.T) ** 2 / sizes).max(axis=1)
+                logs = np.log(own.tau.to_numpy())
+                steps = np.linspace(float(logs[0]), float(logs[-1]), PROFILE_POINTS)
+                mixes = CubicSpline(logs, np.eye(len(own)))(np.union1d(steps, logs))
+            products = mixes @ studies.information[columns][:, columns]
+            sizes = np.vecdot(products, mixes).clip(1e-12)
+            explained = ((totals[:, columns] @ mixes.T) ** 2 / sizes).max(axis=1)
             aic[name] = CHARGE_FOR_TAU * (len(own) > 1) - explained / studies.variance
         return pd.DataFrame(aic)
 

@@ -70,7 +70,8 @@ class Streams:
     def __init__(self, plans: Plans, words: int) -> None:
         self.words, self.assumed, self.shared, self._plans = words, plans.assumed, plans.shared, plans
         trials, analysis = plans.trials, plans.settings.analysis
-        before = (plans.fitted.groupby(trials.subject).cumsum() - plans.fitted).to_numpy()
+        fitted = plans.fitted.astype(int)
+        before = (fitted.groupby(trials.subject).cumsum() - fitted).to_numpy()
         chosen, self._trials = (before < words)[plans.fitted], trials[before < words].reset_index(drop=True)
         self._sample = sample_of(self._trials, plans.fitted[before < words], analysis.covariates, column=plans.column)
         self._nuisance = nuisance_terms(self._trials, analysis.adjust_for)

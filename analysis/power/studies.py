@@ -55,8 +55,9 @@ def draw_scores(
     at_once: int = 0,
 ) -> Iterator[Floats]:
     """Yield batches of studies x (units, then `more`) x chosen candidates. `more` are covariances of pure noise."""
-    distinct = {share: _root(share.covariance[np.ix_(chosen, chosen)]) for share in {unit.share for unit in units}}
-    effect, spread, confounds = np.array([unit.share.planted[chosen, unit.group] for unit in units]).transpose(2, 0, 1)
+    both, planted = np.ix_(chosen, chosen), [unit.share.planted[chosen, unit.group] for unit in units]
+    distinct = {share: _root(share.covariance[both]) for share in {unit.share for unit in units}}
+    effect, spread, confounds = np.array(planted).transpose(2, 0, 1)
     roots = [
         np.vstack([distinct[unit.share], *own]) for unit, *own in zip(units, spread, effect + confounds, strict=True)
     ]
@@ -93,10 +94,8 @@ class Studies:
         self.df = max(subjects * (self.kept * streams.words - streams.intercepts) - streams.terms, 3)
         if not streams.shared:
             # The nuisance terms were fitted to the plans, where chance lets them take more than in a larger study.
-            free = streams.words - streams.intercepts
-            self.kept *= max(1 - streams.terms / free / subjects, 0.1) / (
-                1 - streams.terms / free / len(streams.planted)
-            )
+            of_one = streams.terms / (streams.words - streams.intercepts)
+            self.kept *= max(1 - of_one / subjects, 0.1) / (1 - of_one / len(streams.planted))
         taken, self._item_groups = seats(streams, subjects), list[Floats]()
         self.takers = np.bincount([plan for plan, _ in taken], minlength=len(streams.planted))
         """How many subjects take each plan."""
@@ -111,27 +110,32 @@ class Studies:
         parts = [slice(rows[0], rows[-1] + 1) for rows in stretches]
         shares = [[share(plan, rows) for rows in parts] for plan in range(np.count_nonzero(self.takers))]
         self._units = [Unit(n, group, one) for n, (plan, group) in enumerate(taken) for one in shares[plan]]
-        self.information: Floats = np.sum(
-            [takers * one.products for takers, own in zip(self.takers, shares, strict=False) for one in own], axis=0
-        )
+        products = [takers * one.products for takers, own in zip(self.takers, shares, strict=False) for one in own]
+        self.information: Floats = np.sum(products, axis=0)
         """Candidates x candidates: the products of all trials."""
 
     def products(self, chosen: pd.Index) -> Floats:
         """Return units x chosen x chosen."""
-        return np.array([unit.share.products[np.ix_(chosen, chosen)] for unit in self._units])
+        places = chosen.to_numpy()
+        both = np.ix_(places, places)
+        products = [unit.share.products[both] for unit in self._units]
+        return np.array(products)
 
     def scores(self, count: int, rng: np.random.Generator, chosen: pd.Index) -> Iterator[Floats]:
         """Yield batches of studies x (units, then groups of items) x chosen."""
         items = [group[:, chosen].T @ group[:, chosen] for group in self._item_groups]
-        by_item, units = np.reshape([own.diagonal() for own in items], (-1, len(chosen))), self._units
-        variance = by_item.sum(axis=0) + np.sum([unit.share.covariance.diagonal()[chosen] for unit in units], axis=0)
-        effect = np.sum([unit.share.planted[chosen, unit.group, 0] for unit in units], axis=0)
+        units, places, diagonals = self._units, chosen.to_numpy(), [own.diagonal() for own in items]
+        by_item = np.array(diagonals).reshape(-1, len(chosen))
+        variance, effect = by_item.sum(axis=0), np.zeros(len(chosen))
+        for unit in units:
+            variance += unit.share.covariance.diagonal()[places]
+            effect += unit.share.planted[places, unit.group, 0]
         # The scores come from a model with no regressor, in which the items take their part of the effect.
         # The analysis then undoes their shrinkage, which adds to the shares' squares but not to their sum.
         parts, signs = by_item / variance.clip(1e-300), np.resize([1.0, -1.0], (len(items), 1))
         undone = np.sqrt(parts.sum(axis=0) * (1 - parts.sum(axis=0))) / max(len(items), 1)
         taken = effect * (parts + undone * (signs - signs.sum() / max(len(items), 1)))
-        for scores in draw_scores(units, chosen.to_numpy(), count, rng, items):
+        for scores in draw_scores(units, places, count, rng, items):
             if items:
                 scores[:, : len(units)] -= taken.sum(axis=0) / len(units)
                 scores[:, len(units) :] += taken
@@ -141,7 +145,8 @@ class Studies:
         """Return studies x candidates: the scores' sums, where `truth` has `scale` times the assumed effect."""
         assumed, root = self.streams.assumed, _root(self.variance * self.information)
         slopes = scale * rng.normal(assumed.slope, assumed.slope_sd / np.sqrt(self.subjects), count)
-        confounds = np.sum([unit.share.planted[:, 0, 2] for unit in self._units], axis=0)
+        by_unit = [unit.share.planted[:, 0, 2] for unit in self._units]
+        confounds = np.sum(by_unit, axis=0)
         return np.outer(slopes, self.information[:, truth]) + confounds + rng.standard_normal((count, len(root))) @ root
 
     def _less_items(self, items: Indices) -> Floats:

@@ -68,7 +68,8 @@ class SimulatedParticipant:
         presses = rng.random(len(plan)) < np.where(plan.kind == "nonword", HIT_RATE, FALSE_ALARM_RATE)
         times = MEDIAN_RESPONSE_SECONDS * rng.lognormal(0, 0.2, len(plan))
         latest = 0.6 * (Trials(plan).durations(settings.timing.word) + plan.isi).to_numpy()
-        self.response_times: Floats = np.where(presses, np.minimum(times, latest), np.nan)
+        self.response_times: Floats = np.minimum(times, latest)
+        self.response_times[~presses] = np.nan
         questions = plan.reindex(columns=["question", "answer"]).astype(object)
         asked = questions.answer.where(questions.notna().all(axis=1), "")
         wrong = asked.map({"yes": "no", "no": "yes", "": ""})

@@ -13,10 +13,10 @@ from stimuli.media.files import with_sound_lengths
 from stimuli.planning.conditions import Condition, Lists, block_order, conditions_of, study_lists
 from stimuli.planning.feasibility import require_feasible
 from stimuli.planning.filling import fill_runs
-from stimuli.planning.information import KINDS, Information
 from stimuli.planning.interleaving import interleave
 from stimuli.planning.layout import Layout, arrange, practice_layout, searched
-from stimuli.planning.repetition import exchange_words
+from stimuli.planning.optimising.information import KINDS, Information
+from stimuli.planning.optimising.repetition import exchange_words
 from stimuli.sentences.planning import plan_from_sentences
 from stimuli.sentences.table import read_sentences
 from study.options import seeded
@@ -92,7 +92,7 @@ def _with_columns(rows: pd.DataFrame, condition: Condition) -> pd.DataFrame:
         rows = rows.assign(planned_duration=settings.timing.word)
     if any(one.visual_noise for one in every.values()):
         rows = rows.assign(visual_noise=every[condition.name].visual_noise or 0.0)
-    refuse_clashes(f'The lists of the condition "{condition.name}"', condition.lists.columns, rows.columns)
+    refuse_clashes(f'The lists of the condition "{condition.name}"', condition.lists.columns.columns, rows.columns)
     return rows.join(condition.lists.columns, on="text")
 
 
@@ -102,7 +102,8 @@ def _exchange_words(plan: pd.DataFrame, model: ModelSettings, goal: Goal, rng: n
     item, texts = pd.factorize(words.text)
     group = words.groupby(["condition", "category"], sort=False).ngroup().to_numpy()
     contrasts = [information.contrast(kind) for kind in KINDS[goal]]
-    plan.loc[words.index, "text"] = texts[exchange_words(item, group, contrasts, rng)]
+    exchanged = exchange_words(item, np.asarray(group, np.int64), contrasts, rng)
+    plan.loc[words.index, "text"] = pd.Series(texts[exchanged], words.index)
 
 
 def _trials(layout: Layout, lists: StimulusLists, rng: np.random.Generator) -> pd.DataFrame:

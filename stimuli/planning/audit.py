@@ -9,7 +9,7 @@ import pandas as pd
 
 from stimuli.lists.word_lists import StimulusLists
 from stimuli.planning.conditions import Condition, Lists, conditions_of
-from stimuli.planning.information import KINDS, NAMES, PAPER, Information, Kind
+from stimuli.planning.optimising.information import KINDS, NAMES, PAPER, Information, Kind
 from study.plans import categories_of
 from study.settings import Settings
 from study.settings.design import DesignSettings
@@ -209,7 +209,7 @@ def _catch_checks(main: pd.DataFrame, words: pd.DataFrame, design: DesignSetting
         return
     shortest, longest = design.catch_gap
     gaps = np.diff(np.flatnonzero(catch), prepend=-1) - 1
-    yield _limit("Words before each non-word", shortest <= gaps.min() and gaps.max() <= longest, _span(gaps))
+    yield _limit("Words before each non-word", shortest <= int(gaps.min()) and int(gaps.max()) <= longest, _span(gaps))
 
     def beside(chosen: pd.Series) -> int:
         word = chosen.reindex(main.index, fill_value=False).to_numpy()
@@ -241,7 +241,10 @@ def _predictability(length: np.ndarray, condition: str) -> str:
     pairs = np.zeros((len(counts),) * 2)
     np.add.at(pairs, (length[:-1], length[1:]), 1)
     reached = counts[::-1].cumsum()[::-1][1:]
-    sure = np.maximum(counts[1:], reached - counts[1:]) >= SURE * reached
+    ended = counts[1:]
+    went_on = reached - ended
+    likelier = np.maximum(ended, went_on)
+    sure = likelier >= SURE * reached
     return (
         f"Predictability of run lengths{condition and ' in ' + condition}: "
         f"{counts.max() / len(length):.0%} of runs have the commonest length, and "

@@ -9,7 +9,7 @@ import pandas as pd
 from stimuli.media.files import with_sound_lengths
 from stimuli.planning import plan_from_lists, study_lists
 from stimuli.planning.audit import Audit, audit_plan
-from stimuli.planning.information import NAMES
+from stimuli.planning.optimising.information import NAMES
 from stimuli.sentences.audit import SentenceAudit, audit_sentences
 from stimuli.sentences.planning import plan_from_sentences
 from stimuli.sentences.table import read_sentences

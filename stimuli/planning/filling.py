@@ -16,7 +16,7 @@ def fill_runs(lengths: Integers, words: int, rng: np.random.Generator) -> Intege
     starts = lengths.cumsum() - lengths
     chosen = np.full(lengths.sum(), -1)
     left_over = np.ones(len(lengths), dtype=bool)
-    for length in np.unique(lengths):
+    for length in np.unique(lengths).tolist():
         runs = rng.permutation(np.flatnonzero(lengths == length))
         for group in runs[len(runs) % words :].reshape(-1, words):
             chosen[starts[group, None] + np.arange(length)] = _latin_rectangle(words, length, rng)

@@ -90,7 +90,7 @@ def _draw(
     counts: Integers, lengths: list[int], sizes: Integers, design: DesignSettings, rng: np.random.Generator
 ) -> Layout | None:
     returns = most_returns(
-        counts.sum(), design.return_cap if design.optimize else min(design.return_cap, RETURN_RATES[None])
+        int(counts.sum()), design.return_cap if design.optimize else min(design.return_cap, RETURN_RATES[None])
     )
     category = order_categories(counts.sum(axis=1), sizes, returns, rng)
     length = np.empty_like(category)
@@ -101,11 +101,11 @@ def _draw(
 
 def searched(layout: Layout, sizes: Integers, settings: Settings, rng: np.random.Generator) -> Layout:
     """Return a layout with runs of its own choosing, and with the breaks and non-words where they were."""
-    from stimuli.planning.sequence import LONGEST_RUN, Rules, search_sequence
+    from stimuli.planning.optimising.sequence import LONGEST_RUN, Rules, search_sequence
 
     block = np.repeat(layout.block, layout.length)
     rules = Rules(
-        longest=sizes.clip(max=max(LONGEST_RUN, layout.length.max())),
+        longest=sizes.clip(max=max(LONGEST_RUN, int(layout.length.max()))),
         edges=np.flatnonzero(np.diff(block)) + 1,
         catches=layout.catches,
         fixed=np.flatnonzero(np.diff(block, prepend=0) | np.diff(block, append=0))
@@ -120,7 +120,7 @@ def searched(layout: Layout, sizes: Integers, settings: Settings, rng: np.random
 
 def _optimised(layout: Layout, goal: Literal["tau", "models"], settings: Settings, rng: np.random.Generator) -> Layout:
     """Return a more informative layout. Where it leaves the non-words no room, more and more of it is undone."""
-    from stimuli.planning.optimising import optimise_lengths
+    from stimuli.planning.optimising.lengths import optimise_lengths
 
     design, category = settings.design, layout.category
     best = optimise_lengths(category, layout.length, goal, settings.model, rng)

@@ -11,8 +11,8 @@ from model.learners.categorical import CategoricalLearner
 from model.learners.learner import Words
 from stimuli.planning import plan_from_lists
 from stimuli.planning.audit import audit_plan
-from stimuli.planning.information import KINDS, PAPER, Information
-from stimuli.planning.measures import Measures
+from stimuli.planning.optimising.information import KINDS, PAPER, Information
+from stimuli.planning.optimising.measures import Measures
 from study.errors import InputError
 from study.settings import Settings
 from tests.stimuli.studies import numbered_lists
@@ -169,7 +169,7 @@ def test_plan_for_measures_doubles_both_separations_and_keeps_what_it_promises(p
     ],
 )
 def test_plan_for_measures_keeps_the_rules_in_odd_designs(sizes, design, monkeypatch):
-    monkeypatch.setattr("stimuli.planning.sequence.ROUNDS", 500)
+    monkeypatch.setattr("stimuli.planning.optimising.sequence.ROUNDS", 500)
     design = {"repetitions": 12, "blocks": 2, "catch_trials": sum(sizes) // 8} | design
     plain, optimised = (make(sizes, optimize=goal, **design)[1] for goal in (None, "measures"))
     assert optimised.passed

@@ -6,8 +6,8 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from stimuli.planning.information import KINDS, WARM_UP, best_line, closest_tau, contrast, left_of
-from stimuli.planning.measures import Measures
+from stimuli.planning.optimising.information import KINDS, WARM_UP, best_line, closest_tau, contrast, left_of
+from stimuli.planning.optimising.measures import Measures
 from study.arrays import Floats, Integers
 from study.reporting import note, progress
 from study.settings.model import ModelSettings
@@ -133,8 +133,8 @@ def _changed(category: Integers, sites: Integers, excess: Integers, rng: np.rand
     lacking = (excess[None] + rng.gumbel(0, 0.3, (count, len(excess)))).argmin(axis=1)
     other = np.where(rng.random(count) < 0.6, nearby, lacking)
     shifted = category[(sites[site] + (offset + step[site]) % width[site]).clip(0, last)]
-    changed = category.copy()
-    changed[sites[site] + offset] = np.where(step[site], shifted, other[site])
+    changed, places, moves, others = category.copy(), sites[site] + offset, step[site], other[site]
+    changed[places] = np.where(moves, shifted, others)
     return changed
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from model.nuisance import nuisance_terms
-from stimuli.planning.measures import Measures
+from stimuli.planning.optimising.measures import Measures
 from study.arrays import Floats, Integers
 from study.settings.analysis import NUISANCE_TERMS
 from study.settings.design import Goal

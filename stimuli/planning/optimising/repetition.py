@@ -25,13 +25,14 @@ def exchange_words(
     position = places - np.searchsorted(run, run)
     role = np.unique([category, position, np.roll(first, -1)], axis=1, return_inverse=True)[1]
     shown = set(zip(run.tolist(), item.tolist(), strict=True))
-    rounds = min(ROUNDS, MOST_VALUES // (len(item) * (item.max() + 1)))
+    rounds = min(ROUNDS, MOST_VALUES // (len(item) * (int(item.max()) + 1)))
     for step in range(rounds):
         worth = _worth(item, contrasts)
         pairs = np.hstack([pair_off(role, rng) for _ in range(4)])
         gains = (worth[pairs, item[pairs[::-1]]] - worth[pairs, item[pairs]]).sum(axis=0)
         count = min(int(EXCHANGED * len(item) * (1 - step / rounds)) + 1, int((gains > 0).sum()))
-        for one, other in pairs.T[np.argsort(-gains)[:count]]:
+        best = np.argsort(-gains)
+        for one, other in pairs.T[best[:count]]:
             new = {(run[one], item[other]), (run[other], item[one])}
             if not new & shown:
                 shown -= {(run[one], item[one]), (run[other], item[other])}

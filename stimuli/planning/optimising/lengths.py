@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from stimuli.planning.information import Kind, best_line, contrast, left_of
-from stimuli.planning.measures import Measures
-from stimuli.planning.repetition import pair_off
+from stimuli.planning.optimising.information import Kind, best_line, contrast, left_of
+from stimuli.planning.optimising.measures import Measures
+from stimuli.planning.optimising.repetition import pair_off
 from study.arrays import Floats, Integers
 from study.reporting import progress
 from study.settings.model import ModelSettings
@@ -27,11 +27,11 @@ def optimise_lengths(
     def scores(length: Integers, line: Floats | None = None) -> tuple[Floats, Floats]:
         """Return each run's sum of squares around a regression line, by default the best one, and that line."""
         words = np.repeat(category, length)
-        target, rival = contrast(goal, words, Measures(words, category.max() + 1, model), model.tau)
+        target, rival = contrast(goal, words, Measures(words, int(category.max()) + 1, model), model.tau)
         line = best_line(target, rival) if line is None else line
         return np.add.reduceat(left_of(target, rival, line) ** 2, length.cumsum() - length), line
 
-    rounds = min(ROUNDS, MOST_WORDS_SCORED // length.sum())
+    rounds = min(ROUNDS, MOST_WORDS_SCORED // int(length.sum()))
     for step in progress(range(rounds), "Optimising the plan"):
         if step % ROUNDS_PER_FIT == 0:
             score, line = scores(length)
