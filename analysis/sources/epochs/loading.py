@@ -20,7 +20,7 @@ from analysis.sources.people import Roll
 from analysis.sources.source import cropped, dataset_of, places_of, shared_names, shared_times
 from analysis.sources.tables.trials import ReadTrials, own_columns, with_defaults
 from study.arrays import Floats, Samples
-from study.errors import InputError, option
+from study.errors import InputError, first_few, option
 from study.formats.tables import Table, TableSource
 from study.reporting import progress
 from study.settings.recording import RecordingSettings
@@ -58,8 +58,8 @@ class _LoadedEpochs:
         return None
 
 
-def stored_epochs(source: "TableSource | MneEpochs") -> list[StoredEpochs]:
-    """Open the files of epochs at a path, or take MNE's objects."""
+def stored_epochs(source: "TableSource | MneEpochs") -> tuple[list[StoredEpochs], list[str]]:
+    """Open the files of epochs at a path, or take MNE's objects. Return a note on other EEG files there too."""
     import mne
 
     if isinstance(source, (str, Path)):
@@ -70,12 +70,16 @@ def stored_epochs(source: "TableSource | MneEpochs") -> list[StoredEpochs]:
         ]
         if not found:
             raise InputError(f"{path} holds no epochs. Give a continuous recording to `n400lab import`.")
-        return found
+        opened = {one.path for one in found}
+        others = [file.name for file in files if file.suffix.lower() in (".set", ".vhdr") and file not in opened]
+        return found, [f"These files are left out, as no epochs can be read from them: {first_few(others)}."] * bool(
+            others
+        )
     objects = [source] if isinstance(source, mne.BaseEpochs) else source
     named = objects.items() if isinstance(objects, Mapping) else enumerate(objects, 1)
     if not objects or not all(isinstance(one, mne.BaseEpochs) for one in getattr(objects, "values", lambda: objects)()):
         raise InputError("Give a study, a table, MNE's epochs, or a list or dictionary with each subject's epochs.")
-    return [from_mne(epochs, Path(f"sub-{str(name).removeprefix('sub-')}_epochs")) for name, epochs in named]
+    return [from_mne(epochs, Path(f"sub-{str(name).removeprefix('sub-')}_epochs")) for name, epochs in named], []
 
 
 def load_epochs(

@@ -107,8 +107,9 @@ class _Loader:
         self._refuse_more_eeg()
         if self.settings.unit != "uV":
             recording = recording.model_copy(update={"unit": self.settings.unit})
-        stored, columns = stored_epochs(self.sources.trials), self.settings.columns
-        return reduced(load_epochs(stored, self._trials, columns, recording, self.measures, self.roll), self.analysis)
+        stored, notes = stored_epochs(self.sources.trials)
+        dataset = load_epochs(stored, self._trials, self.settings.columns, recording, self.measures, self.roll)
+        return reduced(replace(dataset, notes=(*notes, *dataset.notes)), self.analysis)
 
     def tables(self, source: TableSource) -> Dataset:
         tables = self._read(source, self.settings.columns, lambda name: is_time(name) or self.is_channel(name))

@@ -26,6 +26,13 @@ study, renames = Path(sys.argv[1]), itertools.count(1)
 sys.addaudithook(lambda event, _: event == "os.rename" and next(renames) == int(sys.argv[2]) and os._exit(9))
 load_study(study, load_settings(study))
 """
+WITH_TWO_JOBS = """
+import n400lab
+settings = n400lab.load_settings(".")
+import analysis.workers
+analysis.workers.SESSIONS_PER_JOB = 1
+n400lab.load_study(".", settings, jobs=2)
+"""
 
 
 @pytest.fixture
@@ -93,8 +100,8 @@ def test_a_broken_subject_stops_no_other_and_is_never_left_out_silently(two, log
 def test_jobs_give_the_same_beside_a_users_own_analysis_py(two, log, monkeypatch):
     for name in ("analysis.py", "model.py"):
         (two / name).write_text("raise SystemExit('the wrong module')", encoding="utf-8")
-    script = "import n400lab; n400lab.load_study('.', n400lab.load_settings('.'), jobs=2)"
-    subprocess.run([sys.executable, "-c", script], cwd=two, check=True)
+    subprocess.run([sys.executable, "-c", WITH_TWO_JOBS], cwd=two, check=True)
+    assert len(list((two / "results" / "epochs").iterdir())) == 2
     monkeypatch.setattr(preprocessing, "place_trials", None)
     assert_recognised(load(two).trials, pd.concat([log, log], ignore_index=True))
 

@@ -108,7 +108,9 @@ def test_a_folder_holds_a_subject_in_each_file_and_the_maps_get_their_shared_cha
     first, second = cut(), cut(seed=1, tmax=0.625).drop_channels("Oz").reorder_channels(CAP[-5::-1][1:])
     for name, epochs in [("anna-epo.fif", first), ("ben-epo.fif", second)]:
         saved(epochs, tmp_path / "all" / name)
+    (tmp_path / "all" / "cleo.set").write_bytes(b"damaged")
     dataset = load(tmp_path / "all")
+    assert "cleo.set" in dataset.notes[0]
     assert dataset.trials.subject.unique().tolist() == ["anna", "ben"]
     np.testing.assert_allclose(dataset.trials.amplitude, [*amplitudes(first), *amplitudes(second)], atol=1e-4)
     assert dataset.times[-1] == 0.625
