@@ -113,5 +113,5 @@ def _samples(
         if not ((own[is_kept] >= 0).all() and own[is_kept].is_unique):
             own = pd.Series(np.arange(len(rows), dtype=float))  # MNE's own numbers for epochs that have no times
         samples[rows] = start + own.ffill().fillna(0)
-        start = samples.max() + round(length * clock / rate)
+        start = int(samples.max()) + round(length * clock / rate)
     return samples

@@ -130,8 +130,10 @@ def _spectra(epochs: Samples, rate: float) -> tuple[Floats, Floats]:
     shown = (frequencies > 0) & (frequencies <= 60)
     # So few frequencies are quicker as one product than by a transform of each epoch.
     angles = 2 * np.pi * np.outer(np.arange(len(taper)) / rate, frequencies[shown])
-    waves = np.hstack([np.cos(angles), np.sin(angles)]) * taper[:, None]
-    parts = epochs.reshape(-1, len(taper)) @ (waves - waves.mean(axis=0)).astype(np.float32)
+    pairs = [np.cos(angles), np.sin(angles)]
+    waves = np.hstack(pairs) * taper[:, None]
+    waves -= waves.mean(axis=0)  # which takes each epoch's mean off
+    parts = epochs.reshape(-1, len(taper)) @ waves.astype(np.float32)
     power = (parts**2).reshape(*epochs.shape[:2], 2, -1).mean(axis=0, dtype=np.float64).sum(axis=1)
     return frequencies[shown], 2 * power / (rate * taper @ taper)
 

@@ -76,7 +76,8 @@ def filter_piece(
     def filter_channel(index: int) -> None:
         values = data[index]
         is_zero[index] = not (values[0] or values.any())
-        values *= np.float32(recording.gains[rows[index]])
+        row = int(rows[index])
+        values *= float(recording.gains[row])
         flat[index] = dead_blocks(values, flat_block, settings.min_range)
         if flat[index].any():
             flat[index] = _bridge(
@@ -92,7 +93,7 @@ def filter_piece(
 
 def _as_slice(rows: Indices) -> Indices | slice:
     """Return rows that follow each other as a slice, which NumPy need not copy."""
-    return slice(rows[0], rows[-1] + 1) if len(rows) and (np.diff(rows) == 1).all() else rows
+    return slice(int(rows[0]), int(rows[-1]) + 1) if len(rows) and (np.diff(rows) == 1).all() else rows
 
 
 def _design(recording: Recording, step: int, settings: PreprocessingSettings) -> tuple[ZeroPhaseFilter | None, int]:
@@ -129,8 +130,8 @@ def _mirrored(read: Callable[[int, int], Samples], piece: Piece, padding: int) -
         wanted = np.arange(start, stop).clip(first - padding, last + padding)
         pivots = wanted.clip(first, last)
         mirrors = 2 * pivots - wanted
-        low = min(pivots.min(), mirrors.min())
-        block = read(low, max(pivots.max(), mirrors.max()) + 1)
+        low = int(min(pivots.min(), mirrors.min()))
+        block = read(low, int(max(pivots.max(), mirrors.max())) + 1)
         with np.errstate(invalid="ignore"):
             return 2 * block[:, pivots - low] - block[:, mirrors - low]
 

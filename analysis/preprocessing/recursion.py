@@ -4,8 +4,9 @@ A recursive filter waits for each sample before it can start on the next. Split 
 of recursion for each block, and the rest is a matrix product, which is several times as fast.
 """
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import NDArray
 from scipy import signal
 
 from study.arrays import Floats, Samples
@@ -19,22 +20,24 @@ class ZeroPhaseFilter:
     """A Butterworth filter that runs forwards and then backwards."""
 
     def __init__(self, sections: Floats) -> None:
-        poles = np.concatenate([np.roots(np.trim_zeros(section[3:], "b")) for section in sections]).astype(complex)
-        numerator = np.prod([np.polyval(section[2::-1], 1 / poles) for section in sections], axis=0)
-        residues = numerator / (1 - poles / poles[:, None] + np.eye(len(poles))).prod(axis=1)
-        is_sound = len(poles) > 2 * len(sections) - 2 and abs(residues * poles).max() < MOST_GAIN
+        poles, residues = _partial_fractions(sections)
+        gains = abs(residues * poles)
+        is_sound = len(poles) > 2 * len(sections) - 2 and gains.max() < MOST_GAIN
         self._plain = None if is_sound else sections
+        self._passes_offset = abs(signal.freqz_sos(sections, [0.0])[1][0]) > 0.5
         kept = poles.imag >= 0  # one of each conjugate pair stands for both
-        poles, residues, steps = poles[kept], (residues * (1 + (poles.imag > 0)))[kept], np.arange(BLOCK)[:, None]
+        residues[poles.imag > 0] *= 2
+        poles, residues = poles[kept], residues[kept]
+        powers = poles ** np.arange(BLOCK)[:, None]
         # One pass takes a block to its share of the poles' states, and a block and the states before it to its output.
-        gather, spread = (residues * poles ** steps[::-1]).view(float), (poles ** (steps + 1)).conj().view(float).T
-        forwards = np.vstack([signal.sosfilt(sections, np.eye(BLOCK)), spread])
-        backwards = forwards[:BLOCK, ::-1][::-1]
+        shares, onward = residues * powers[::-1], np.conj(poles * powers)
+        gather, spread = shares.view(float), onward.view(float).T
+        responses = signal.sosfilt(sections, np.eye(BLOCK))
+        forwards = np.vstack([responses, spread])
+        turned, both_ways = forwards @ gather[::-1], forwards @ responses.T
         self._decays, self._at_rest, self._last = poles**BLOCK, residues / (1 - poles), forwards[:, -1]
-        turned = forwards @ gather[::-1]
-        self._gather, self._turn = np.hstack([gather, turned[:BLOCK]]).astype(np.float32), turned[BLOCK:]
-        self._output = np.vstack([forwards @ backwards, spread[:, ::-1]]).astype(np.float32)
-        self._passes_offset = bool(np.prod(sections[:, :3].sum(axis=1) / sections[:, 3:].sum(axis=1)) > 0.5)
+        self._gather, self._turn = np.hstack([gather, turned[:BLOCK]], dtype=np.float32), turned[BLOCK:]
+        self._output = np.vstack([both_ways, spread[:, ::-1]], dtype=np.float32)
 
     def apply(self, values: Samples) -> None:
         """Filter one channel in place. Each pass starts as if its first value had always been there."""
@@ -46,21 +49,34 @@ class ZeroPhaseFilter:
         head = np.pad(values[:ragged], (BLOCK - ragged, 0))
         body = values[ragged:].reshape(-1, BLOCK)
         parts = [head[None], *(body[start : start + PART] for start in range(0, len(body), PART))]
-        ahead, behind = np.hsplit(np.vstack([part @ self._gather for part in parts]), 2)
+        shares = [part @ self._gather for part in parts]
+        ahead, behind = np.hsplit(np.vstack(shares), 2)
         before = self._states(np.zeros_like(self._decays), ahead)
         end = np.concatenate([parts[-1][-1], before[-1]]) @ self._last
-        after = self._states(end * self._at_rest, (behind + before @ self._turn)[::-1])[::-1]
+        behind = behind + before @ self._turn
+        after = self._states(end * self._at_rest, behind[::-1])[::-1]
         states, first = np.hstack([before, after], dtype=np.float32), 0
         for part in parts:
-            np.add(part @ self._output[:BLOCK], states[first : first + len(part)] @ self._output[BLOCK:], out=part)
+            within, beyond = part @ self._output[:BLOCK], states[first : first + len(part)] @ self._output[BLOCK:]
+            np.add(within, beyond, out=part)
             first += len(part)
         values[:ragged] = head[BLOCK - ragged :]
         if self._passes_offset:
             values += offset
 
-    def _states(self, first: NDArray[np.complex128], shares: NDArray[np.floating]) -> Floats:
+    def _states(self, first: Any, shares: Any) -> Floats:
         """Return the state of each pole before each block, as its real and its imaginary part."""
         states = np.vstack([first.view(float), shares[:-1]])
         for column, decay in zip(states.view(complex).T, self._decays, strict=True):
             column[:] = signal.lfilter([1], [1, -decay], column)
         return states
+
+
+def _partial_fractions(sections: Floats) -> tuple[Any, Any]:
+    """Return the complex poles, and each one's residue. SciPy's `residuez` would merge those near 0 Hz."""
+    roots = [np.roots(np.trim_zeros(section[3:], "b")) for section in sections]
+    poles: Any = np.concatenate(roots, dtype=complex)
+    residues = 1 / (1 - poles / poles[:, None] + np.eye(len(poles))).prod(axis=1)
+    for first, second, third in sections[:, :3].tolist():
+        residues *= first + second / poles + third / poles**2
+    return poles, residues

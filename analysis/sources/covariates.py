@@ -40,7 +40,8 @@ def with_covariates(
     # A column may have joined the word list after some sessions were run.
     lacking = [name for name in names if name not in own or not trials[name].notna().groupby(sessions).any().all()]
     if lacking and items is not None:
-        for name, values in look_up(trials.item, items, columns, lacking, stimuli and stimuli.language).items():
+        language = stimuli.language if stimuli else None
+        for name, values in look_up(trials.item, items, columns, lacking, language).items():
             trials = trials.assign(**{str(name): trials[name].fillna(values) if name in own else values})
     if "length" in lacking and "length" not in trials:
         trials = trials.assign(length=trials.get("text", trials.item).str.len())

@@ -76,9 +76,10 @@ class _Part:
     def pace(self) -> tuple[float, float]:
         """The median time to the next onset, and about four of its standard errors. NaN where it is not known."""
         intervals = np.diff(self.shown.events.onset.to_numpy(), append=np.nan)[self.rows]
-        if (count := np.count_nonzero(intervals > 0)) < MIN_INTERVALS:
+        intervals = intervals[intervals > 0]
+        if (count := len(intervals)) < MIN_INTERVALS:
             return np.nan, np.nan
-        low, median, high = np.quantile(intervals[intervals > 0], [0.25, 0.5, 0.75])
+        low, median, high = np.quantile(intervals, [0.25, 0.5, 0.75]).tolist()
         return median, 4 * (high - low) / np.sqrt(count)
 
 

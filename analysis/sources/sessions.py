@@ -238,7 +238,10 @@ def _missing_roi(session: Session, summary: Summary, settings: Settings) -> Inpu
 def _explain(broken: dict[str, InputError], total: int) -> InputError:
     if total == 1:
         return next(iter(broken.values()))
-    lines = [f"- {name}: {error}" for name, error in list(broken.items())[:LISTED_ERRORS]]
+    lines = [
+        f"- {error}" if str(error).startswith((f"{name} ", f"{name}:")) else f"- {name}: {error}"
+        for name, error in list(broken.items())[:LISTED_ERRORS]
+    ]
     if len(broken) > LISTED_ERRORS:
         lines.append(f"- and {len(broken) - LISTED_ERRORS} more")
     rest = (

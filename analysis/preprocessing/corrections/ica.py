@@ -62,7 +62,10 @@ class Ica:
             )
         correlations = np.nan_to_num(np.corrcoef(sources, eyes @ sample))[: len(sources), len(sources) :]
         # Against the back of the head, so that the choice of reference does not move the peak.
-        maps = abs(mixing - np.median(mixing[:count][~near[:count]], axis=0) if not near.all() else mixing)
+        far = np.flatnonzero(~near)
+        back = mixing[far]
+        level = np.median(back, axis=0) if len(far) else np.zeros(len(sources))
+        maps = abs(mixing - level)
         components = []
         for number, source in enumerate(sources):
             peak, tails = int(maps[:, number].argmax()), float(kurtosis(source))
@@ -122,9 +125,11 @@ def _induced(epochs: Samples, classes: Indices) -> Floats:
 
     People blink more after some stimuli than after others. The blinks' map would then take on those stimuli's ERP.
     """
-    means = {number: epochs[classes == number].mean(axis=0, dtype=np.float64) for number in np.unique(classes)}
+    numbers: list[int] = classes.tolist()
+    means = {number: epochs[classes == number].mean(axis=0, dtype=np.float64) for number in set(numbers)}
     step = -(-epochs[:, 0].size // TRAINING_SAMPLES)
-    return np.hstack([epoch - means[number] for epoch, number in zip(epochs[::step], classes[::step], strict=True)])
+    induced = [epochs[row] - means[numbers[row]] for row in range(0, len(epochs), step)]
+    return np.hstack(induced)
 
 
 def _averages(epochs: Samples, classes: Indices, eyes: Floats, samples: int) -> Floats:

@@ -1,5 +1,6 @@
 """Small line charts as SVG. Matplotlib would take longer over them than all of a short session's preprocessing."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -32,16 +33,18 @@ class _Axis:
     end: int
 
     def pixels(self, values: Floats) -> Floats:
-        return (self.start + (values - self.low) * (self.end - self.start) / (self.high - self.low)).round(1)
+        scale = (self.end - self.start) / (self.high - self.low)
+        pixels: Floats = self.start + (values - self.low) * scale
+        return pixels.round(1)
 
     def ticks(self) -> list[tuple[float, str]]:
         """Return round values, each as its place and its label."""
         least = (self.high - self.low) / MOST_TICKS
-        steps = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10])
-        step = steps[steps >= least][0]
-        values = step * np.arange(np.ceil(self.low / step), np.floor(self.high / step) + 1)
-        labels = [f"{value + 0:g}".replace("-", "−") for value in values]
-        return list(zip(self.pixels(values).tolist(), labels, strict=True))
+        power = 10.0 ** math.floor(math.log10(least))
+        step = next((power * factor for factor in (1, 2, 5) if power * factor >= least), 10 * power)
+        values = [step * count for count in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
+        labels = [f"{value:g}".replace("-", "−") for value in values]
+        return list(zip(self.pixels(np.array(values)).tolist(), labels, strict=True))
 
 
 def chart(title: str, x_label: str, y_label: str, series: Sequence[Series], *, reach: float = 0) -> str | None:
@@ -68,5 +71,5 @@ def _axis(values: Sequence[Floats], start: int, end: int) -> _Axis:
 
 
 def _path(x: Floats, y: Floats, dots: bool) -> str:
-    points = [f"{a:g} {b:g}" for a, b in np.column_stack([x, y])[np.isfinite(y)].tolist()]
+    points = [f"{a:g} {b:g}" for a, b in zip(x.tolist(), y.tolist(), strict=True) if math.isfinite(b)]
     return "".join(f"M{point}h0" for point in points) if dots else "M" + " ".join(points)

@@ -72,9 +72,8 @@ def stored_epochs(source: "TableSource | MneEpochs") -> tuple[list[StoredEpochs]
             raise InputError(f"{path} holds no epochs. Give a continuous recording to `n400lab import`.")
         opened = {one.path for one in found}
         others = [file.name for file in files if file.suffix.lower() in (".set", ".vhdr") and file not in opened]
-        return found, [f"These files are left out, as no epochs can be read from them: {first_few(others)}."] * bool(
-            others
-        )
+        left_out = f"These files are left out, as no epochs can be read from them: {first_few(others)}."
+        return found, [left_out] if others else []
     objects = [source] if isinstance(source, mne.BaseEpochs) else source
     named = objects.items() if isinstance(objects, Mapping) else enumerate(objects, 1)
     if not objects or not all(isinstance(one, mne.BaseEpochs) for one in getattr(objects, "values", lambda: objects)()):

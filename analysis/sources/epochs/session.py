@@ -28,9 +28,11 @@ def imported_epochs(
     if numbers.max(initial=0) >= len(eeg.data):
         raise InputError(f"{path} has fewer epochs than when it was imported. Put the original file back.")
     reasons = np.full(len(events), DROPPED, object)
-    reasons[rows] = np.where(eeg.holed[numbers], "flat", "")
+    held = np.full(len(eeg.data), "", object)
+    held[eeg.holed] = "flat"
     if stored.marked is not None:
-        reasons[rows[stored.marked[numbers]]] = MARKED
+        held[stored.marked] = MARKED
+    reasons[rows] = held[numbers]
     notes = [*eeg.notes]
     if unknown := int(((reasons == DROPPED) & (events.category == "") & (events.kind == "word")).sum()):
         learners = ", and the learners take each as an unknown word" if session.info.categories else ""

@@ -55,7 +55,8 @@ def long_layout(table: Table, predictors: Iterable[str] = ()) -> Layout | None:
     sessions = [name for name in (*SESSION, "block") if name in table]
 
     def numbered(names: list[str], *more: pd.Series) -> Indices:
-        return cells.groupby([*names, *more], sort=False, dropna=False).ngroup().to_numpy(dtype=np.intp)
+        groups = cells.groupby([*names, *more], sort=False, dropna=False).ngroup()
+        return np.asarray(groups, np.intp)
 
     if keys:
         epochs = numbered([*sessions, *keys])
@@ -68,7 +69,8 @@ def long_layout(table: Table, predictors: Iterable[str] = ()) -> Layout | None:
     design = [name for name in (*DESIGN, *predictors) if name in table and name not in (*axes, *others)]
     strays = {name: _strays(table, name, epochs) for name in design}
     telling = [name for name in design if name in DESIGN] or design
-    if any(len(np.unique(epochs[strays[name]])) > MISTYPED_SHARE * len(sizes) for name in telling):
+    mixed = [epochs[flags] for name, flags in strays.items() if name in telling]
+    if any(len(np.unique(numbers)) > MISTYPED_SHARE * len(sizes) for numbers in mixed):
         return None
     if not axes or pd.DataFrame({" epoch": epochs}, cells.index).join(cells[axes]).duplicated().any():
         apart = f'"{others[0]}"' if others else "some other column"
@@ -144,7 +146,9 @@ def _starts_like_times(table: Table, name: str) -> bool:
 def _changes(column: pd.Series, epochs: Indices) -> Flags:
     """Say which rows differ from the first of their epoch."""
     codes = pd.factorize(column)[0]
-    return np.not_equal(codes, codes[np.unique(epochs, return_index=True)[1]][epochs])
+    _, first_rows = np.unique(epochs, return_index=True)
+    firsts = codes[first_rows]
+    return np.asarray(codes != firsts[epochs], bool)
 
 
 def _strays(table: Table, name: str, epochs: Indices) -> Flags:

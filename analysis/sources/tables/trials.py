@@ -112,9 +112,10 @@ def in_order(tables: Sequence[Table]) -> pd.DataFrame:
     finished = ~np.concatenate([_interrupted(table) for table in tables]) & (trials.reason != "interrupted")
     repeated = keys[finished].duplicated()
     if repeated.any():
-        path, row = [(table.path, row) for table in tables for row in table.cells.index][repeated.idxmax()]
+        place = int(repeated.index[repeated][0])
+        path, row = [(table.path, row) for table in tables for row in table.cells.index][place]
         raise InputError(
-            f"{path}, row {row}: trial {keys.trial[repeated.idxmax()]} comes twice in one session. Delete the "
+            f"{path}, row {row}: trial {keys.trial[place]} comes twice in one session. Delete the "
             f"repeated rows, or name the columns that tell them apart, as in {option('columns', {'subject': 'ID'})} "
             f"{option('columns', {'session': 'Day'})}."
         )

@@ -27,11 +27,13 @@ def missing_codes(values: Floats, *, beyond: float, quantile: float = 1) -> Flag
     """Say which values are codes such as -999, and more than `beyond` times that quantile of the others' size."""
     coded = abs(values) >= 0.9 * min(MISSING_CODES)
     large = values[coded].round(3)
-    found, counts = np.unique(large[np.isin(abs(large), MISSING_CODES)], return_counts=True)
+    is_code = np.isin(abs(large), MISSING_CODES)
+    found, counts = np.unique(large[is_code], return_counts=True)
     # Among many values, some are 99 by chance. A code is commoner than all the real values around it.
-    real = large[~np.isin(large, found)]
-    around = [np.count_nonzero(abs(real / code - 1) < 0.05) for code in found]
-    coded[coded] = np.isin(large, found[2 * counts > around])
+    real = large[~is_code]
+    around = np.array([np.count_nonzero(abs(real / code - 1) < 0.05) for code in found.tolist()])
+    codes = found[2 * counts > around]
+    coded[coded] = np.isin(large, codes)
     if coded.any() and len(others := _some(values[~coded])):
         coded &= abs(values) > beyond * np.quantile(abs(others), quantile)
     return coded
@@ -58,10 +60,9 @@ def require_one_unit(path: Path, values: Floats, sessions: pd.DataFrame) -> None
     if sessions.columns.empty:
         sessions = sessions.assign(subject="")
     groups = sessions.groupby(list(sessions.columns), sort=False, dropna=False).indices.values()
-    sizes = pd.Series(
-        [np.median(abs(some)) if len(some := _some(values[rows])) >= MIN_REPEATS else np.nan for rows in groups],
-        [str(sessions.iat[rows[0], 0]) for rows in groups],
-    ).dropna()
+    typical = [_typical_size(values[rows], MIN_REPEATS) for rows in groups]
+    subjects = [str(sessions.iat[int(rows[0]), 0]) for rows in groups]
+    sizes = pd.Series(typical, subjects, dtype=float).dropna()
     if sizes.max() > SAME_UNIT * sizes.min():
         small = sizes < np.sqrt(sizes.min() * sizes.max())
         odd, usual = sorted([sizes[small], sizes[~small]], key=len)
@@ -69,8 +70,7 @@ def require_one_unit(path: Path, values: Floats, sessions: pd.DataFrame) -> None
             f"{path}: the amplitudes are typically {odd.median():.2g} for {first_few(odd.index.unique(), 8)}, and "
             f"{usual.median():.2g} for the other subjects, so they are not in one unit. Convert all to microvolts."
         )
-    present = _some(values)
-    spread, (low, high) = np.median(abs(present)) if len(present) else 1, PLAUSIBLE_SPREAD
+    spread, (low, high) = _typical_size(values, 1), PLAUSIBLE_SPREAD
     if spread < low:
         name, symbol = ("volts", "V") if spread < 1e-3 else ("millivolts", "mV")
         raise InputError(
@@ -87,10 +87,16 @@ def require_one_unit(path: Path, values: Floats, sessions: pd.DataFrame) -> None
 def require_own_eeg(path: Path, trials: pd.DataFrame) -> None:
     """Refuse two sessions with the very same amplitudes, which come from one file under two names."""
     owners: dict[bytes, str] = {}
-    for (subject, session), amplitudes in trials.groupby(SESSION, sort=False).amplitude:
-        values, name = np.sort(amplitudes.dropna()), f"subject {subject} (session {session})"
+    for (subject, session), rows in trials[[*SESSION, "amplitude"]].groupby(SESSION, sort=False):
+        values, name = np.sort(rows.amplitude.dropna().to_numpy()), f"subject {subject} (session {session})"
         if len(np.unique(values)) >= TELLING_VALUES and (other := owners.setdefault(values.tobytes(), name)) != name:
             raise InputError(f"{path}: {other} and {name} have the same EEG in every trial. Remove the copy.")
+
+
+def _typical_size(values: Floats, least: int) -> float:
+    """Return NaN where there are too few values to tell."""
+    sizes = abs(_some(values))
+    return float(np.median(sizes)) if len(sizes) >= least else np.nan
 
 
 def _some(values: Floats) -> Floats:
