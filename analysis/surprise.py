@@ -73,7 +73,7 @@ def add_surprise(
     has_model = bool(language_model or model.language_model)
     names = (*TRIAL_COLUMNS, *CONTEXT_COLUMNS, *READERS) if has_model else TRIAL_COLUMNS
     check_names(mapped, names)
-    source = read_table(table, optional=names, columns=mapped)
+    source = read_table(table, optional=names, columns=mapped, language=chosen.stimuli.language)
     if items is None and chosen.tables.items:
         items = folder / chosen.tables.items
     added, notes = pd.DataFrame(), []

@@ -41,14 +41,11 @@ class CategoricalLearner:
         self.counts, self.last_category = counts[-1], categories[-1]
         # A flat belief that has seen this word alone is Dir(1 + seen), whose Beta function is 1 / K!.
         naive_log_beta = -math.lgamma(words.n_categories + 1)
-        values = np.array(
-            [
-                belief.successive_divergences(),
-                np.log(belief.total[:-1] / belief.alpha[np.arange(len(words)), words.category]),
-                belief.divergence_to(1.0 + seen, naive_log_beta),
-                categories[1:] != categories[:-1],
-            ]
-        )
+        places = np.arange(len(words))
+        own: Floats = belief.alpha[places, words.category]
+        error, switch = np.log(belief.total[:-1] / own), categories[1:] != categories[:-1]
+        corrected = belief.divergence_to(1.0 + seen, naive_log_beta)
+        values = np.array([belief.successive_divergences(), error, corrected, switch])
         values[:, words.category == UNKNOWN] = np.nan
         return dict(zip(self.measures, values, strict=True))
 

@@ -61,7 +61,7 @@ def _features(path: Path, stimuli: StimuliSettings | None) -> tuple[Vocabulary, 
     table = _word_table(path, stimuli)
     values = table.to_numpy(dtype=np.float64)
     if (outside := (values < 0) | (values > 1)).any():
-        row, column = np.argwhere(outside)[0]
+        row, column = np.argwhere(outside)[0].tolist()
         raise InputError(
             f'{path}: "{table.index[row]}" has {values[row, column]:g} for "{table.columns[column]}", but features lie '
             "between 0 and 1. Divide counts by the number of raters, or name the file under model.embeddings."

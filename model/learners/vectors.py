@@ -45,7 +45,7 @@ def read_vectors(source: TableSource, settings: StimuliSettings | None = None) -
     table.refuse("word", (words == "").to_numpy(), "is empty. Fill it in or delete the row.")
     table.refuse("word", words.duplicated().to_numpy(), "is listed twice. Keep one row for each word.")
     others = table.cells.drop(columns=LABELS, errors="ignore")
-    names = [name for name, cells in others.items() if _has_numbers(cells)]
+    names = [str(name) for name, cells in others.items() if _has_numbers(cells)]
     if strays := _strays(names):
         note(f"{table.path.name}: these columns are left out, as they seem to be no features: {first_few(strays)}.")
         names = [name for name in names if name not in strays]
@@ -83,4 +83,4 @@ def _strays(names: list[str]) -> list[str]:
 
 def _has_numbers(cells: pd.Series) -> bool:
     filled = cells.dropna()
-    return len(filled) > 0 and (is_numeric_dtype(filled) or filled.astype(str).str.match(r"\W*\d").any())
+    return len(filled) > 0 and bool(is_numeric_dtype(filled) or filled.astype(str).str.match(r"\W*\d").any())

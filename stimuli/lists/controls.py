@@ -61,7 +61,8 @@ def anova(values: pd.Series, category: pd.Series) -> Anova:
     groups = values.groupby(category)
     within = float(((values - groups.transform("mean")) ** 2).sum())
     between = float(((groups.transform("mean") - values.mean()) ** 2).sum())
-    df, means = (groups.ngroups - 1, len(values) - groups.ngroups), groups.mean().to_dict()
+    df = groups.ngroups - 1, len(values) - groups.ngroups
+    means = {str(name): float(mean) for name, mean in groups.mean().items()}
     if min(df) < 1 or values.nunique() == 1 or not 0 < within + between < np.inf:
         return Anova(None, None, df, None, None, means)
     if within < 1e-20 * between:

@@ -41,8 +41,8 @@ def read_shares(
     if not table:
         return dict.fromkeys(values.index, 1 / len(values)), ""
     heading = table.headings["frequency"]
-    named = (unit for unit, pattern in HEADINGS.items() if re.search(pattern, heading, re.IGNORECASE))
-    unit, doubt = settings.lexicon_unit or next(named, None), ""
+    named = [key for key, pattern in HEADINGS.items() if re.search(pattern, heading, re.IGNORECASE)]
+    unit, doubt = str(settings.lexicon_unit or [*named, ""][0]), ""
     if not unit:
         unit, doubt = _likeliest_unit(name, values, reference)
     if unit == "zipf":
@@ -50,7 +50,8 @@ def read_shares(
     reading = f'The column "{heading}" of {name.name} was read as {UNITS[unit]}.{doubt}'
     if not settings.lexicon_unit:
         note(reading + ("" if doubt else " If it has another unit, set stimuli.lexicon_unit."))
-    return _shares(values, unit).sort_values(ascending=False, kind="stable").to_dict(), reading
+    shares = _shares(values, unit).sort_values(ascending=False, kind="stable")
+    return dict(zip(shares.index.tolist(), shares.tolist(), strict=True)), reading
 
 
 def _read(source: TableSource, settings: StimuliSettings) -> tuple[list[str], Table | None]:

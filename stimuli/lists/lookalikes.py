@@ -68,7 +68,7 @@ class Lookalikes:
             costs = np.sqrt(((measures - aim) ** 2).mean(axis=1)) + OTHER_ENDING * (endings != folded[-1])
             costs += np.where(np.isnan(flaws), 0, flaws)
             # Flaws are slow to look up, so that is done only for the string that leads.
-            while costs[best := costs.argmin()] < np.inf:
+            while costs[best := int(costs.argmin())] < np.inf:
                 if np.isnan(flaws[best]):
                     flaws[best] = self._flaw(texts[best], apart)
                     costs[best] += flaws[best]

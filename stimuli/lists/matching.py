@@ -88,8 +88,8 @@ def match_words(
     every, unreadable = measure_words(words, load_lexicon(study, stimuli, lexicon))
     for name in on:
         if name not in every:
-            hint = did_you_mean(name, every) + "".join(f" {problem.message}" for problem in unreadable)
-            raise InputError(f'{words.path} has no numbers named "{name}", only {", ".join(every)}.{hint}')
+            hint = did_you_mean(name, every.columns) + "".join(f" {problem.message}" for problem in unreadable)
+            raise InputError(f'{words.path} has no numbers named "{name}", only {", ".join(every.columns)}.{hint}')
     measures = every[list(dict.fromkeys(on)) or [name for name in LEXICAL if name in every]]
     if measures.columns.empty:
         raise InputError(f"{words.path} has no written words. Name a column of numbers with {option('on')}.")
@@ -106,7 +106,9 @@ def match_words(
     rows = words.table.cells.loc[chosen].assign(word=words.items.text, category=category)
     if out:
         write_table(Path(out), rows)
-    before, after = ({name: anova(part[name], category) for name in part} for part in (usable, usable.loc[chosen]))
+    before, after = (
+        {name: anova(part[name], category) for name in part.columns} for part in (usable, usable.loc[chosen])
+    )
     rest = [name for name in every.columns if name not in after and not NUMBERING.fullmatch(name)]
     return Match(rows, before, after, passed_over, {name: anova(every[name][chosen], category) for name in rest})
 
@@ -142,7 +144,9 @@ def _descend(
             inside = rng.permutation(count)[:MOST_CANDIDATES]
             outside = count + rng.permutation(len(rows) - count)[:MOST_CANDIDATES]
             offset = sums[index] - (sums.sum(axis=0) - sums[index]) / (len(sums) - 1)
-            changes = features[rows[outside]] - features[rows[inside], None]
+            spare, chosen = rows[outside], rows[inside]
+            entering, leaving = features.take(spare, axis=0), features.take(chosen, axis=0)
+            changes = entering - leaving[:, None]
             costs = ((offset + changes) ** 2).sum(axis=2)
             if costs.min(initial=np.inf) < offset @ offset - 1e-3:
                 leaves, enters = np.unravel_index(costs.argmin(), costs.shape)
@@ -150,4 +154,6 @@ def _descend(
                 rows[pair] = rows[pair[::-1]]
                 sums[index] += changes[leaves, enters]
                 improved = True
-    return float(sums.var(axis=0).sum()), np.sort(np.concatenate([rows[:count] for rows in members]))
+    kept: list[np.ndarray] = [rows[:count] for rows in members]
+    picked, variances = np.concatenate(kept), sums.var(axis=0)
+    return float(variances.sum()), np.sort(picked)

@@ -94,7 +94,7 @@ def make_nonwords(
 
 def _least_telling(maker: Lookalikes, words: list[str], lexicon: Lexicon) -> tuple[list[str], Surface | None]:
     """Return non-words with no neighbour if they blend in, and else let the short ones have neighbours."""
-    texts, reshaped = [], 0
+    texts, reshaped = list[str](), 0
     for model, text in zip(maker.models, maker.make(0), strict=True):
         texts.append(text)
         reshaped += _shape(text)[:2] != _shape(model)[:2]

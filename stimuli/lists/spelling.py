@@ -34,8 +34,8 @@ class Shape(NamedTuple):
 @cache
 def _parts(letter: str) -> tuple[bool, bool]:
     """Say whether a letter is a vowel, and whether it carries a mark."""
-    base, *marks = unicodedata.normalize("NFD", letter)
-    return base in VOWELS and letter != "й", any(map(unicodedata.combining, marks))
+    parts = unicodedata.normalize("NFD", letter)
+    return parts[0] in VOWELS and letter != "й", any(map(unicodedata.combining, parts[1:]))
 
 
 def _groups(text: str) -> list[str]:
@@ -91,12 +91,12 @@ class Inflections:
     """The pairs of endings that often take each other's place, such as -ed and -ing."""
 
     def __init__(self, lexicon: Lexicon) -> None:
-        self._words, endings = lexicon.shares, defaultdict(list)
+        self._words, endings = lexicon.shares, defaultdict[str, list[str]](list)
         for word in lexicon.common_words:
             for cut in _cuts(word):
                 endings[word[:cut]].append(word[cut:])
         pairs = Counter(pair for own in endings.values() for pair in permutations(own, 2) if pair[0][:1] != pair[1][:1])
-        self._others = defaultdict(list)
+        self._others = defaultdict[str, list[str]](list)
         for (ending, other), _ in pairs.most_common(INFLECTIONS):
             self._others[ending].append(other)
 
@@ -143,7 +143,7 @@ class Speller:
 
     def spell(self, shape: Shape, count: int, rng: np.random.Generator) -> list[str]:
         """Return the distinct strings among `count` random ones of exactly this shape."""
-        found = {}
+        found: dict[str, None] = {}
         for chances in rng.random((count, shape.letters)).tolist():
             text, state, rest = "", self._start, shape
             while state != self._end:
@@ -158,7 +158,9 @@ class Speller:
         by_step = np.zeros(len(self._from))
         for shape, steps in self._steps_of.items():
             if min(after := _less(rest, shape)) >= 0:
-                by_step[steps] = self._chances[steps] * self._reach(after)[1][self._to[steps]]
+                onward, states = self._reach(after)[1], self._to[steps]
+                chances: Floats = self._chances[steps]
+                by_step[steps] = chances * onward.take(states)
         by_state = np.bincount(self._from, by_step, self._states).astype(float)
         by_state[self._end] = not any(rest)
         return by_step, by_state

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import pandas as pd
 
@@ -48,8 +48,9 @@ class Listed:
     def path(self) -> Path:
         return self.table.path
 
-    def problem(self, row: int, kind: str, complaint: str, *, fatal: bool = False) -> Problem:
-        """Return a problem with the item in one row."""
+    def problem(self, row: Any, kind: str, complaint: str, *, fatal: bool = False) -> Problem:
+        """Return a problem with the item in one row, which is a label of `items`."""
+        row = int(row)
         text = self.items.text[row]
         quoted = f'"{text[:MAX_LETTERS]}" ' if text else ""
         return Problem(kind, text, f"{self.path.name}, row {row}: {quoted}{complaint}", self.path.name, row, fatal)
@@ -196,6 +197,6 @@ def _malformed(listed: Listed) -> Iterator[Problem]:
 def _repeats(listed: Listed) -> Iterator[tuple[int, int]]:
     """Yield the row of each repeated item, and the row where it first stood."""
     first_rows: dict[str, int] = {}
-    for row, text in listed.items.text.items():
+    for row, text in zip(listed.items.index.tolist(), listed.items.text, strict=True):
         if text and first_rows.setdefault(text.lower(), row) != row:
             yield row, first_rows[text.lower()]

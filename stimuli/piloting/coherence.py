@@ -43,9 +43,9 @@ def judge_coherence(words: Listed, vectors: pd.DataFrame, source: str) -> tuple[
     is_own = category[:, None] == np.arange(len(names))
     others = np.where(is_own, -np.inf, similarity)
     table = items.assign(own=similarity[is_own], rival=names[others.argmax(axis=1)], other=others.max(axis=1))
-    for word in table[table.other > table.own + 1e-9].itertuples():
+    for row, word in table[table.other > table.own + 1e-9].iterrows():
         complaint = f"is nearer to {word.rival} ({word.other:.2f}) than to its own {word.category} ({word.own:.2f})."
-        problems.append(words.problem(word.Index, "nearer_other_category", f"{complaint} Move or replace it."))
+        problems.append(words.problem(row, "nearer_other_category", f"{complaint} Move or replace it."))
     means = pd.DataFrame(similarity, columns=names).groupby(names[category]).mean()
     return Coherence(source, table, means), problems
 

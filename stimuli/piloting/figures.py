@@ -70,8 +70,10 @@ def coherence(found: Coherence) -> Figure:
     astray = found.words[found.words.other > found.words.own]
     _dots(right, found.words.other, found.words.own)
     right.plot(astray.other, astray.own, "o", color=COLOURS[1], ms=4)
-    for word in astray.head(MOST_LABELS).itertuples():
-        right.annotate(word.text[:LABEL_LETTERS], (word.other, word.own), (4, -2), textcoords="offset points", size=8)
+    for word in astray.head(MOST_LABELS).to_dict("records"):
+        right.annotate(
+            _shortened(word["text"]), (word["other"], word["own"]), (4, -2), textcoords="offset points", size=8
+        )
     right.axline((found.words.own.mean(),) * 2, slope=1, color=COLOURS[-1], lw=0.8)
     right.set(xlabel="Similarity to the nearest other category", ylabel="Similarity to its own category")
     return figure

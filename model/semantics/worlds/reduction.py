@@ -40,7 +40,7 @@ def select_observations(matrix: Flags, meanings: Flags, keep: int, rng: np.rando
     selection = _Selection(matrix, meanings, keep, rng)
     for done in range(1, MOST_PASSES + 1):
         for place in progress(rng.permutation(keep), f"Choosing observations, pass {done}"):
-            selection.improve(place)
+            selection.improve(int(place))
         if done >= PASSES and selection.is_faithful():
             return np.sort(selection.rows)
     raise InputError(
@@ -148,7 +148,7 @@ class _Selection:
 
     def _count(self, place: int, sign: int) -> None:
         true = self.meanings[:, self.rows[place]]
-        self.inferences.count(self.rows[place], sign)
+        self.inferences.count(int(self.rows[place]), sign)
         self.occurrences += sign * true
         self.sums += sign * self.keys[place] * true
 
