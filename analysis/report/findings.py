@@ -181,7 +181,8 @@ def _time(results: Results) -> Iterator[str]:
 def _ridge(results: Results) -> Iterator[str]:
     if results.over_time and results.over_time.ridge.table.p.notna().any():
         stretches = _stretches(results, results.over_time.ridge.table.p_holm)
-        yield f"The ridge regression is significant at {stretches or 'no time point'}."
+        found = f"is significant at {stretches}" if stretches else "shows no reliable effect at any time point"
+        yield f"The ridge regression {found}."
 
 
 def _channels(results: Results) -> Iterator[str]:

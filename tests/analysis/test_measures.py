@@ -57,6 +57,22 @@ def test_of_three_conditions_only_the_pairs_that_differ_are_significant():
     assert found == {"ab": False, "ac": True, "bc": True}
 
 
+def test_sentences_with_a_learner_get_its_measure_and_their_conditions():
+    class Model:
+        measures = {"lm_surprisal": False}
+
+        def reset(self, tau):
+            pass
+
+        def observe(self, words):
+            return {"lm_surprisal": np.array([text.endswith("-1") + len(text) / 50 for text in words.text])}
+
+    results = summary(results_of(latin_square(), learners=[Model()]))
+    assert results["supported"] == ["lm_surprisal"]
+    assert "as expected of the N400" in results["findings"][0]
+    assert results["conditions"]["pairs"][0]["p"] < 0.001
+
+
 def test_word_position_does_not_pass_for_a_measure_that_follows_it():
     table, rng = latin_square(effects=(0, 0)).drop(columns="target"), np.random.default_rng(1)
     position = table.position.to_numpy(float)
