@@ -63,8 +63,8 @@ class Regressors:
         shown = trials.assign(text=trials.get("text", trials.item)).reset_index(drop=True)
         learned = shown[Trials(shown).learned]
         self._sessions = [
-            (rows.index.to_numpy(), words_of(rows, categories[session]))
-            for session, rows in learned.groupby(["subject", "session"], sort=False)
+            (rows.index.to_numpy(), words_of(rows, categories[str(subject), str(session)]))
+            for (subject, session), rows in learned.groupby(["subject", "session"], sort=False)
             if learners
         ]
         for _, words in self._sessions:

@@ -165,13 +165,13 @@ def choose_lead(verdict: Verdict, settings: Settings) -> Lead:
     table, measure = verdict.comparison, settings.analysis.measure
     has_effect = table.p_corrected < LEVEL
     if measure not in has_effect:
-        winner = table.index[has_effect.argmax()]
+        winner = str(table.index[int(has_effect.argmax())])
         alike = winner in (*CategoricalLearner.measures, RUN_LENGTH)
         elsewhere = verdict.found and not (has_effect.get(BAYESIAN_SURPRISE) and alike)
         measure = winner if elsewhere or BAYESIAN_SURPRISE not in has_effect else BAYESIAN_SURPRISE
     tau = verdict.taus.get(str(measure))
     uses_tau = measure in verdict.profiles
-    return Lead(str(measure), bool(has_effect[measure]), uses_tau, tau.estimate if tau else settings.model.tau)
+    return Lead(str(measure), bool(has_effect[str(measure)]), uses_tau, tau.estimate if tau else settings.model.tau)
 
 
 def _paper(sample: Sample, regressors: Regressors, candidates: Candidates, lead: Lead, settings: Settings) -> Paper:

@@ -39,7 +39,7 @@ class Nuisance:
     @property
     def terms(self) -> list[str]:
         """The kinds of term among the columns."""
-        return list(dict.fromkeys(name.partition(":")[0] for name in self.columns))
+        return list(dict.fromkeys(str(name).partition(":")[0] for name in self.columns))
 
     def removed_from(self, values: Floats, rows: NDArray[np.bool_] | NDArray[np.intp]) -> Floats:
         """Return what least squares on these terms leaves of `values`, which has a row for each of `rows`."""
@@ -80,20 +80,21 @@ def nuisance_terms(trials: pd.DataFrame, wanted: Collection[str] = NUISANCE_TERM
         columns["word_position: later"] = np.log(place.clip(lower=LAST_POSITION) / LAST_POSITION)
     table = pd.DataFrame(columns, index=frame.index, dtype=np.float64)
     varied = table[learned].max() > table[learned].min()
-    blocks = frame.groupby([sessions, block], sort=False).ngroup().to_numpy()
+    blocks = np.asarray(frame.groupby([sessions, block], sort=False).ngroup(), np.intp)
     return Nuisance(blocks, table.loc[:, varied].set_axis(trials.index), left_out)
 
 
 def after_nonword(trials: pd.DataFrame, lag: int = 1) -> Floats:
     """Return 1 for a row that comes `lag` rows after a non-word, and otherwise 0."""
-    return (trials.kind == "nonword").groupby(_sessions(trials)).shift(lag, fill_value=False).to_numpy(dtype=np.float64)
+    follows = (trials.kind == "nonword").groupby(_sessions(trials)).shift(lag, fill_value=False)
+    return np.asarray(follows, np.float64)
 
 
 def block_start(trials: pd.DataFrame) -> Floats:
     """Return 1 for each block's first word, and otherwise 0."""
     learned = Trials(trials).learned
     count = learned.groupby([_sessions(trials), trials.block.to_numpy()]).cumsum()
-    return (learned & (count == 1)).to_numpy(dtype=np.float64)
+    return np.asarray(learned & (count == 1), np.float64)
 
 
 def word_lags(trials: pd.DataFrame) -> Floats:
@@ -134,7 +135,7 @@ def is_sentences(trials: pd.DataFrame) -> bool:
 
 def _sessions(trials: pd.DataFrame) -> NDArray[np.intp]:
     keys = [name for name in SESSION if name in trials]
-    return trials.groupby(keys, sort=False).ngroup().to_numpy() if keys else np.zeros(len(trials), dtype=np.intp)
+    return np.asarray(trials.groupby(keys, sort=False).ngroup(), np.intp) if keys else np.zeros(len(trials), np.intp)
 
 
 def _words(trials: pd.DataFrame) -> pd.Series:

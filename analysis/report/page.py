@@ -1,5 +1,6 @@
 """report.html."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -54,4 +55,4 @@ def _categories(results: Results) -> list[dict[str, Any]]:
 def _roi_counts(results: Results) -> dict[str, int]:
     """Return how many subjects' ROIs hold each channel."""
     chosen = results.own_roi[0].channels.values() if results.own_roi else []
-    return pd.Series([name for names in chosen for name in names], dtype=str).value_counts().to_dict()
+    return dict(Counter(name for names in chosen for name in names).most_common())

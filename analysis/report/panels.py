@@ -1,5 +1,7 @@
 """The line and dot plots of the report. Each function draws one panel on the axes that it is given last."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -24,7 +26,7 @@ def likelihood(results: Results, axes: Axes) -> None:
     verdict = results.verdict
     above = verdict.comparison.aic - verdict.comparison.aic.min()
     for name, floor in above.items():
-        style = measure_style(results, str(name)) | {"label": sentence_case(measure_name(str(name)))}
+        style: dict[str, Any] = measure_style(results, str(name)) | {"label": sentence_case(measure_name(str(name)))}
         if profile := verdict.profiles.get(str(name)):
             axes.plot(profile.taus[::10], floor + profile.rise[0, ::10], **style)
             log_tau(axes, pd.Series(profile.taus))
@@ -151,7 +153,7 @@ def time_axes(results: Results, axes: Axes) -> np.ndarray:
     return 1000 * np.array(results.dataset.times)
 
 
-def measure_style(results: Results, measure: str) -> dict[str, str]:
+def measure_style(results: Results, measure: str) -> dict[str, Any]:
     """Return the style that a measure keeps in every panel."""
     place = list(results.verdict.left.index).index(measure)
     return {"color": COLOURS[place % len(COLOURS)], "linestyle": "-" if measure in results.verdict.profiles else "--"}

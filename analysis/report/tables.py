@@ -65,8 +65,8 @@ def result_tables(results: Results) -> dict[str, pd.DataFrame]:
     if results.over_channels:
         tables["channels"] = _detail_table(pd.DataFrame({"channel": dataset.channels}), results.over_channels)
     if results.full_map:
-        cells = pd.MultiIndex.from_product([dataset.channels, dataset.times], names=["channel", "time"])
-        tables["map"] = results.full_map.cells.set_axis(cells).reset_index()
+        cells = pd.DataFrame({"channel": dataset.channels}).merge(pd.DataFrame({"time": dataset.times}), how="cross")
+        tables["map"] = pd.concat([cells, results.full_map.cells], axis=1)
     return {name: table.assign(mode=dataset.mode) if dataset.mode else table for name, table in tables.items()}
 
 

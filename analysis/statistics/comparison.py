@@ -18,4 +18,6 @@ def akaike_weights(aic: pd.Series) -> pd.Series:
 
 def weights_among(best: pd.DataFrame, measures: Sequence[str]) -> dict[str, float] | None:
     """Return the weights of some measures alone, from a table of one model each; None if one was not fitted."""
-    return akaike_weights(best.aic[list(measures)]).to_dict() if set(measures) <= set(best.index) else None
+    if not set(measures) <= set(best.index):
+        return None
+    return dict(zip(measures, akaike_weights(best.aic[list(measures)]).tolist(), strict=True))

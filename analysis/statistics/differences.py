@@ -81,7 +81,8 @@ def _terms(taus: Floats, scores: Floats, products: Floats, strata: Indices) -> F
     mixes, turns = np.ones((1, 1)), np.zeros((1, 1))
     if len(taus) > 1:
         spline = CubicSpline(np.log(taus), np.eye(len(taus)))
-        grid = np.linspace(*np.log(np.clip(LIMITS, taus[0], taus[-1])), STEPS)
+        low, high = (math.log(min(max(limit, taus[0]), taus[-1])) for limit in LIMITS)
+        grid = np.linspace(low, high, STEPS)
         mixes, turns = spline(grid), spline(grid, 1)
     along, turning = (scores.swapaxes(0, 1) @ own.T for own in (mixes, turns))
     size, shared, turn_size = (

@@ -64,18 +64,22 @@ class Split:
         fitted = trials.iloc[whole.sample.rows.index]
         self.column, self.labels, self._whole = column, labels_of(fitted[column]), whole
         _require_levels(column, self.labels, fitted.subject)
-        self.permuted, strata, within = _assignment(fitted, self.labels.codes, whole)
+        self.permuted, strata, within = _assignment(fitted, self.labels.codes.astype(np.intp), whole)
         self.parts: dict[str, tuple[Flags, Adjustment]] = {}
-        self._taus, self._freed, cells = candidates.labels.tau.to_numpy(), [], []
+        self._freed: list[tuple[Floats, list[Indices]]] = []
+        self._taus, cells = candidates.labels.tau.to_numpy(), []
         for level, name in enumerate(self.labels.categories):
             chosen = np.asarray(self.labels == name)
             with self.naming(name):
                 adjustment = Adjustment(whole.sample.part(trials, chosen), nuisance)
             freed, own_strata = adjustment.freed(candidates.values[chosen]), strata[chosen]
-            members = list(pd.Series(own_strata).groupby(within[chosen]).indices.values())
+            groups = pd.Series(own_strata).groupby(within[chosen]).indices
+            members = [np.asarray(own, np.intp) for own in groups.values()]
             self.parts[name] = chosen, adjustment
             self._freed.append((freed, members))
-            cells += [(level, own_strata[own[0]], freed[own].T @ freed[own]) for own in members]
+            for own in members:
+                values: Floats = freed[own]
+                cells.append((level, own_strata[own[0]], values.T @ values))
         self.cells = Cells(*map(np.array, zip(*cells, strict=True)))
 
     def differences(self, amplitudes: Floats, ratio: float, permutations: int) -> tuple[Floats, Floats]:
@@ -83,7 +87,10 @@ class Split:
         scores, weights = [], np.zeros((len(amplitudes), len(self.parts)))
         for level, (chosen, adjustment) in enumerate(self.parts.values()):
             (freed, members), rest = self._freed[level], adjustment.freed(amplitudes[chosen])
-            scores += [rest[own].T @ freed[own] for own in members]
+            for own in members:
+                responses: Floats = rest[own]
+                values: Floats = freed[own]
+                scores.append(responses.T @ values)
             typical = freed[:, abs(np.nan_to_num(self._taus) - TYPICAL_TAU).argmin()]
             weights[chosen, level] = typical / max(typical @ typical, ABSORBED)
         contrasts = weights - weights.mean(axis=1, keepdims=True)
@@ -125,7 +132,8 @@ def by_level(
 
 def _require_levels(column: str, labels: pd.Categorical, subjects: pd.Series) -> None:
     counts, mend = labels.value_counts(), f"Give {option('by')} a column of groups or conditions."
-    if len(counts) > 1 and len(counts) == subjects.nunique() == subjects.groupby(labels, observed=True).nunique().sum():
+    pairs = pd.DataFrame({"subject": subjects.to_numpy(), "level": labels}).dropna().drop_duplicates()
+    if 1 < len(counts) == subjects.nunique() == len(pairs):
         raise InputError(
             f'Each value of "{column}" belongs to one subject, and one subject\'s tau is too unreliable to give. '
             f"{mend} The report lists each subject's slope."
@@ -157,7 +165,8 @@ def _level(
 
 def _assignment(fitted: pd.DataFrame, levels: Indices, whole: Adjustment) -> tuple[str, Indices, Indices]:
     """Return what is permuted and, for each trial, its stratum and a number that tells a level's cells apart."""
-    subjects, blocks = pd.factorize(fitted.subject)[0], fitted.groupby([*SESSION, "block"]).ngroup().to_numpy()
+    subjects = pd.factorize(fitted.subject)[0]
+    blocks = np.asarray(fitted.groupby([*SESSION, "block"]).ngroup(), np.intp)
     known = pd.Series(levels).where(levels >= 0)
     with_several = (known.groupby(subjects).nunique() > 1).sum()
     if not with_several:

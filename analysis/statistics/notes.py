@@ -27,9 +27,9 @@ def model_notes(selection: Selection, sample: Sample, paper: PaperSearch) -> Ite
         yield "There is one subject, so the paper's model has no random term for subjects."
     if "item" not in sample.terms:
         yield "There are no repeated items to tell apart, so the models have no random term for items."
-    for name, failed in paper.failed.items():
+    for measure, failed in paper.failed.items():
         yield (
-            f"Of the paper's models of {name}, {failed} could not be fitted and are left out. The usual cause is a "
+            f"Of the paper's models of {measure}, {failed} could not be fitted and are left out. The usual cause is a "
             "measure that is constant or follows from the covariates."
         )
 
@@ -40,10 +40,10 @@ def adjustment_notes(nuisance: Nuisance, adjustment: Adjustment, verdict: Verdic
     for name in adjustment.sample.covariates:
         if COVARIATE + name not in adjustment.spreads:
             yield f"The covariate {name} follows from the nuisance terms, so it has no estimate in the adjusted model."
-    for name, left in verdict.left[verdict.left < MOSTLY_ABSORBED].items():
+    for measure, left in verdict.left[verdict.left < MOSTLY_ABSORBED].items():
         share = "all" if left <= ABSORBED else f"{np.floor(100 * (1 - left)):.0f}%"
         yield (
-            f"The nuisance terms, items and covariates account for {share} of the measure {name}, so little or nothing "
+            f"The nuisance terms, items and covariates account for {share} of {measure}, so little or nothing "
             "is left to test. If a nuisance term is itself what you study, take it out of analysis.adjust_for."
         )
 

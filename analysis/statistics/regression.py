@@ -65,18 +65,22 @@ class Regression:
             columns = weights[own].copy()
             weights[own] -= adjustment.centred(adjustment.items[:, own].T @ self._pulled, own)
             for unit in adjustment.units[name]:
-                products.append(weights[unit].T @ columns[unit.start - own.start : unit.stop - own.start])
+                weighted: Floats = weights[unit]
+                plain: Floats = columns[unit.start - own.start : unit.stop - own.start]
+                products.append(weighted.T @ plain)
                 items = adjustment.items[:, unit]
                 seen = np.unique(items.indices)
-                self._seen.append((seen, items[seen] @ weights[unit]))
+                self._seen.append((seen, items[seen] @ weighted))
         self._products = np.array(products)
         self._gram = gram = self._products.sum(axis=0)
         self._item_weights = adjustment.items @ weights
         self._inverse = np.linalg.inv(gram[:terms, :terms])
-        freeing = np.vstack([-self._inverse @ gram[:terms, terms:], np.eye(regressors.shape[1])])
-        self.left = np.vecdot(freeing.T @ gram, freeing.T) / np.maximum(
-            len(regressors) * regressors.var(axis=0), 1e-300
-        )
+        shared: Floats = gram[:terms, terms:]
+        followed: Floats = self._inverse @ shared
+        freeing: Floats = np.vstack([-followed, np.eye(regressors.shape[1])])
+        freed: Floats = freeing.T @ gram
+        whole: Floats = len(regressors) * regressors.var(axis=0)
+        self.left = np.vecdot(freed, freeing.T) / whole.clip(1e-300)
         """The share of each regressor's variance that the nuisance terms leave. One with none has no scores."""
         self._freeing = freeing * (self.left > ABSORBED)
         self.products = self._freeing.T @ self._products @ self._freeing
@@ -103,8 +107,10 @@ class Regression:
                 sums.by_item[some] += (items @ part).T
                 sums.squares[some] += np.einsum("nb,nb->b", part, part)
                 for place, unit in enumerate(units, first):
-                    rows = slice(unit.start - own.start, unit.stop - own.start)
-                    sums.by_unit[some, place] = part[rows].T @ self._weights[unit]
+                    responses: Floats = part[unit.start - own.start : unit.stop - own.start]
+                    weights: Floats = self._weights[unit]
+                    weighted: Floats = responses.T @ weights
+                    sums.by_unit[some, place] = weighted
             first += len(units)
         assert sums is not None
         return sums
@@ -150,7 +156,10 @@ class Regression:
         """Return a row for each nuisance column, in its own units, for one regressor and one response."""
         used = np.flatnonzero(np.append(np.ones(self._terms), self.left > ABSORBED))
         inverse = np.zeros_like(self._gram)
-        inverse[np.ix_(used, used)] = np.linalg.inv(self._gram[np.ix_(used, used)])
+        square = np.ix_(used, used)
+        gram: Floats = self._gram[square]
+        inverted = np.linalg.inv(gram)
+        inverse[square] = inverted
         fitted = sums.by_unit.sum(axis=1) @ inverse
         by_unit, by_item, fit = self._errors(sums, fitted)
         spreads = pd.Series(self.adjustment.spreads, dtype=float)
@@ -192,7 +201,8 @@ class Regression:
             return (residuals * np.sqrt(ratio / (1 + ratio * counts) / counts))[:, :, None] * weights
         shares = np.add.reduceat((residuals / counts)[:, :, None] * weights, versions.starts, axis=1)
         noise = np.nan_to_num(fit.sigma)[:, None] ** 2 * (weights**2 / counts[:, None]).sum(axis=1)
-        whole = np.maximum((shares**2).sum(axis=1), np.maximum(noise, 1e-300))
+        squares: Floats = (shares**2).sum(axis=1)
+        whole = squares.clip(noise + 1e-300)
         return shares * np.sqrt(1 - noise / whole)[:, None]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -120,7 +121,7 @@ def select(
     leave_out(trials.block == PRACTICE_BLOCK, "practice")
     leave_out(trials.kind == "nonword", "non-word")
     leave_out(~Trials(trials).targets, "not a target word")
-    leave_out((trials.category == "") & (learned and (trials.category != "").any()), "unknown word")
+    leave_out((trials.category == "") & bool(learned and (trials.category != "").any()), "unknown word")
     leave_out(trials.rejected, trials.reason.replace("", "rejected"))
     leave_out(trials.amplitude.isna(), "no EEG")
     clean = reasons == ""
@@ -166,10 +167,11 @@ def sample_of(
     fixed = np.column_stack([np.ones(len(kept)), (columns - columns.mean()) / columns.std()])
     if covariates and np.linalg.matrix_rank(fixed.T @ fixed, rtol=1e-10) < fixed.shape[1]:
         raise InputError(f"One of the covariates {', '.join(covariates)} follows from the others. Leave it out.")
-    return Sample(rows, amplitude, fixed, columns.std().to_dict(), _terms(kept), column, _versions(kept, column))
+    spreads = {str(name): float(spread) for name, spread in columns.std().items()}
+    return Sample(rows, amplitude, fixed, spreads, _terms(kept), column, _versions(kept, column))
 
 
-def labels_of(column: pd.Series) -> pd.Categorical:
+def labels_of(column: pd.Series) -> "pd.Categorical[Any]":
     """Return a column's values as text, in the order of their numbers or of the alphabet. An empty cell is missing."""
     codes, values = pd.factorize(column.mask(column == ""), sort=pd.api.types.is_numeric_dtype(column))
     if pd.api.types.is_numeric_dtype(column):
@@ -192,8 +194,8 @@ def _versions(trials: pd.DataFrame, column: str | None) -> Versions | None:
         keys = [column]
     else:
         return None
-    groups = trials.groupby(list(dict.fromkeys(["item", *keys])), dropna=False).ngroup().to_numpy()
-    starts = np.unique(pd.Series(groups).groupby(trials.item.to_numpy()).min())
+    groups = np.asarray(trials.groupby(list(dict.fromkeys(["item", *keys])), dropna=False).ngroup(), np.intp)
+    starts = np.asarray(pd.Series(groups).groupby(trials.item.to_numpy()).min().sort_values(), np.intp)
     if not 1 < len(starts) <= groups.max() < len(groups) / 2:
         return None
     return Versions(RandomTerm("item", groups), starts if len(starts) >= MIN_ITEMS else None)

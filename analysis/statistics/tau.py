@@ -61,8 +61,10 @@ def profile_tau(
     likelihood's, widened where the units disagree on tau more than independent trials would.
     """
     total, information = whole or (scores.sum(axis=1), products.sum(axis=0))
-    grid = np.union1d(np.linspace(*np.log(taus[[0, -1]]), STEPS), np.log(taus))
-    spline = CubicSpline(np.log(taus), np.eye(len(taus)))
+    logs = np.log(taus)
+    even = np.linspace(float(logs[0]), float(logs[-1]), STEPS)
+    grid = np.union1d(even, logs)
+    spline = CubicSpline(logs, np.eye(len(taus)))
     mixes = spline(grid)
     size = np.vecdot(mixes @ information, mixes)
     size = np.where(size > 1e-12 * size.max(), size, np.inf)

@@ -148,7 +148,8 @@ class Details:
 
     def _mixed(self, adjustment: Adjustment, eeg: np.ndarray) -> Map:
         rows, regression = adjustment.sample.rows, self._regression(adjustment, self.measure)
-        return mixed_map(regression, lambda name: eeg[rows.index[rows.subjects[name]]], self.settings.permutations)
+        places = {name: rows.index[own] for name, own in rows.subjects.items()}
+        return mixed_map(regression, lambda name: eeg.take(places[name], axis=0), self.settings.permutations)
 
     def _erp(self, eeg: np.ndarray) -> pd.DataFrame | None:
         deviant, standard = subject_means(self.dataset.trials, self.roles.where(complete(eeg), ""), eeg)

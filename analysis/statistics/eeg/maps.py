@@ -8,6 +8,7 @@ import pandas as pd
 from analysis.mixed.fits import two_sided_p
 from analysis.statistics.flips import family_p
 from analysis.statistics.regression import Loader, Regression
+from study.arrays import Floats
 from study.reporting import progress
 
 CELLS_AT_ONCE = 256
@@ -42,5 +43,8 @@ def mixed_map(regression: Regression, load: Loader, permutations: int) -> Map:
         p = family_p(np.vstack(shares)[converged].T, permutations, np.concatenate(totals)[converged])
         # A few subjects' scores can agree by chance on a slope that their trials cannot tell from zero.
         floor = two_sided_p(np.sqrt(fits.F.to_numpy()[converged]), regression.adjustment.df)
-        cells.loc[converged, "p_corrected"] = np.maximum(p, np.fmax(floor, cells.p[converged]))
+        own_p: Floats = cells.p.to_numpy()[converged]
+        floor = np.fmax(floor, own_p)
+        p = np.maximum(p, floor)
+        cells.loc[converged, "p_corrected"] = p
     return Map(cells.assign(converged=converged), regression.adjustment.unit)

@@ -24,7 +24,9 @@ class Sharpening:
     p: float
 
 
-def sharpen(regression: Regression, times: Floats, courses: Floats, window: Floats, permutations: int) -> Sharpening:
+def sharpen(
+    regression: Regression, times: Floats, courses: np.ndarray, window: Floats, permutations: int
+) -> Sharpening:
     """Weight each unit's trials x times by what the other units show of one regressor's effect, and of the noise.
 
     The weights are scaled so that the other units' slope stays that of their `window` amplitudes.
@@ -32,7 +34,9 @@ def sharpen(regression: Regression, times: Floats, courses: Floats, window: Floa
     adjustment, parts = regression.adjustment, np.array_split(np.arange(len(times)), min(BINS, len(times)))
     bins = np.column_stack([courses[:, part[0] : part[-1] + 1].mean(axis=1, dtype=np.float64) for part in parts])
     units, noise = [unit for own in adjustment.units.values() for unit in own], adjustment.freed(bins)
-    products = np.array([noise[unit].T @ noise[unit] for unit in units])
+    pieces: list[Floats] = [noise[unit] for unit in units]
+    each: list[Floats] = [piece.T @ piece for piece in pieces]
+    products = np.array(each)
     products /= np.maximum(products.trace(axis1=1, axis2=2), 1e-300)[:, None, None]
     sums = regression.sums(np.column_stack([bins, window]))
     own = regression.unit_totals(sums)[:, :, 0].T

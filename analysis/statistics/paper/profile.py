@@ -39,7 +39,7 @@ def estimate_tau(models: pd.DataFrame, n: int) -> TauEstimate:
     crossings = np.exp(spline.solve(RISE, extrapolate=False))
     closed = spline(spline.x[[0, -1]]) > RISE
     return TauEstimate(
-        estimate=float(sound.tau[sound.aic.idxmin()]),
+        estimate=float(sound.tau.iloc[int(sound.aic.argmin())]),
         low=float(crossings.min()) if closed[0] else None,
         high=float(crossings.max()) if closed[1] else None,
     )

@@ -54,9 +54,11 @@ def held_out_roi(differences: pd.DataFrame, size: int, permutations: int) -> Hel
 def held_out_amplitudes(roi: HeldOutRoi, subjects: pd.Series, channels: Sequence[str], means: np.ndarray) -> Floats:
     """Return each trial's mean over its subject's ROI; NaN for a subject that has none."""
     amplitudes = np.full(len(means), np.nan)
-    for subject, rows in subjects.groupby(subjects).indices.items():
-        if subject in roi.channels:
-            amplitudes[rows] = means[np.ix_(rows, pd.Index(channels).get_indexer(roi.channels[subject]))].mean(axis=1)
+    for subject, own in subjects.groupby(subjects).indices.items():
+        if str(subject) not in roi.channels:
+            continue
+        rows, places = np.asarray(own, np.intp), [list(channels).index(name) for name in roi.channels[str(subject)]]
+        amplitudes[rows] = means[rows][:, places].mean(axis=1)
     return amplitudes
 
 

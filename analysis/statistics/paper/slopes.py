@@ -1,5 +1,6 @@
 """One regressor's model in full, with and without a slope for each subject."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +28,7 @@ class Model:
     converged: bool
     sd: dict[str, float]
     """The standard deviation of each random effect and of the residuals, in µV."""
-    covariates: list[dict[str, float | str]]
+    covariates: list[dict[Hashable, float | str]]
     """Each covariate's effect in µV for one of its own units."""
 
 
