@@ -49,6 +49,7 @@ def play_participant(study, display, screen):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs Chromium and Xvfb")
+@pytest.mark.timeout(900)
 def test_from_the_launcher_through_check_run_kill_and_resume_to_the_report(tmp_path, page, display, look):
     study, stream, loose = tmp_path / "a study's folder", f"mock-{tmp_path.stat().st_ino}", {"Oz", "M2"}
     live.make_study(study, 50, design=DESIGN, timing={"word": 0.1, "isi": [0.05, 0.1]}, recording={"stream": stream})
