@@ -1,5 +1,6 @@
 """The manual's commands and scripts, run by the built wheel in a folder as awkward as a user's."""
 
+import json
 import os
 import re
 import shlex
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import sysconfig
 import threading
+import tomllib
 import uuid
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -26,9 +28,10 @@ from tests.experiment import live
 from tests.experiment.mock_amplifier import amplifier, settings_for
 from tests.support import ROOT
 
-PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]}
 # Each of these needs a download, a second computer or the authors' data, and has a test of its own but for the first.
 NOT_RUN = ("--embed", "n400lab companion", "lindborg2023")
+SMALL_CAP = {"channels": 15, "sampling_rate": 128}
 SCRIPTS = "Scripts" if sys.platform == "win32" else "bin"
 
 
@@ -91,6 +94,12 @@ def follow(installed, desk):
     return run
 
 
+def change_settings(study, **sections):
+    config = yaml.safe_load((study / "config.yaml").read_bytes())
+    config |= {name: config[name] | values for name, values in sections.items()}
+    (study / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
+
+
 @contextmanager
 def a_lab(study, display):
     """Shorten a study to 24 words, plug in an amplifier, and seat someone who keeps pressing the keys."""
@@ -131,6 +140,51 @@ def test_readme_goes_from_a_new_study_to_its_report(follow, desk, display):
     with a_lab(desk / "my-study", display):
         assert "0 markers lost" in follow(lines[2:], DISPLAY=display)
     assert (desk / "my-study" / "results" / "report.html").exists()
+
+
+def test_tutorial_on_piloting(follow, desk):
+    init, *later = commands("pilot-a-list")
+    follow([init])
+    words = desk / "my-study" / "stimuli" / "words.csv"
+    right = words.read_text(encoding="utf-8")
+    words.write_text(right.replace("cabin", "violin").replace("pelican", "pellican"), encoding="utf-8")
+    complaints = follow(later[:1])
+    assert "violin" in complaints and "pellican" in complaints
+    words.write_text(right, encoding="utf-8")
+    output = follow(later[1:])
+    assert "Problems: none" in output and "pellican" not in output
+    assert (desk / "my-study" / "results" / "power.html").exists()
+
+
+def test_tutorial_on_running(follow, desk, display):
+    init, rehearse, resume, *later = commands("run-a-study")
+    follow([init])
+    study = desk / "my-study"
+    change_settings(study, timing={"word": 0.02, "isi": [0.02, 0.03]}, lsl={"page_port": 0}, simulation=SMALL_CAP)
+    with live.running(study, *rehearse[5:], display=display) as run:
+        run.wait_for_record("trial_end", 3)
+        subprocess.run(["xdotool", "key", "Escape"], env=os.environ | {"DISPLAY": display}, check=True)
+        run.wait_for_record("screen", name="confirm_quit")
+        subprocess.run(["xdotool", "key", "Return"], env=os.environ | {"DISPLAY": display}, check=True)
+        run.process.wait(live.PATIENCE)
+    assert "is complete" in follow([resume], DISPLAY=display)
+    shutil.rmtree(study / "sessions")  # it was too hurried to hold an N400
+    change_settings(study, timing={"word": 0.5, "isi": [0.5, 0.7]})
+    follow(later)
+    levels = json.loads((study / "results" / "results.json").read_bytes())["by"]["levels"]
+    assert levels["volatile"]["tau"]["estimate"] == pytest.approx(1.5, rel=0.5)
+    assert levels["stable"]["tau"]["estimate"] == pytest.approx(8, rel=0.5)
+    assert len([*(desk / "my-dataset").glob("sub-*")]) == 3
+
+
+def test_tutorial_on_reanalysing(follow, desk):
+    init, *later = commands("reanalyse-data")
+    follow([init])
+    change_settings(desk / "their-study", simulation=SMALL_CAP)
+    output = follow(later)
+    assert "bayesian_surprise:conditionvolatile" in output and "bayesian_surprise is significant" in output
+    assert json.loads((desk / "my-study" / "results" / "results.json").read_bytes())["effect"]["found"]
+    assert (desk / "length-results" / "report.html").exists() and (desk / "over-time" / "report.html").exists()
 
 
 def test_running_a_session(follow, desk, display):
@@ -182,7 +236,18 @@ def test_analysing_tables_and_using_python(follow, desk):
     words = trials[["item", "category"]].drop_duplicates().rename(columns={"item": "ID"})
     words.to_csv("words.csv", index=False)
     trials[["subject"]].assign(word_no=trials.item, N400=trials.amplitude).to_csv("n400.csv", index=False)
-    assert "REML criterion" in follow(commands("statistics") + commands("mixed-models"))
+    pages = ["statistics", "tables", "mixed-models", "regression"]
+    assert "REML criterion" in follow([line for page in pages for line in commands(page)])
+
+
+def test_sentences(follow):
+    assert "anomalous" in follow(commands("stimuli"))
+
+
+def test_uv_gets_the_same_overrides_in_a_clone_and_as_a_tool():
+    listed = [line for line in (ROOT / "overrides.txt").read_text(encoding="utf-8").splitlines() if line[0] != "#"]
+    with (ROOT / "pyproject.toml").open("rb") as file:
+        assert listed == tomllib.load(file)["tool"]["uv"]["override-dependencies"]
 
 
 def test_neural_semantics(follow, desk):
