@@ -9,7 +9,6 @@ import pandas as pd
 
 from analysis.statistics import LEVEL
 from study.arrays import Floats
-from study.errors import first_few
 from study.sessions import Mode
 
 if TYPE_CHECKING:
@@ -73,9 +72,10 @@ class RegressionErps:
             return f"{term} is not significant anywhere, after correcting for all channels and times."
         peak = significant.iloc[int(np.argmax(significant.t.abs()))]
         channels = significant.channel.unique().tolist()
+        places = ", ".join(channels) if len(channels) <= 6 else f"{len(channels)} channels"
         return (
             f"{term} is significant at times between {1000 * significant.time.min():.0f} and "
-            f"{1000 * significant.time.max():.0f} ms, at {first_few(channels, 6)}. It is clearest at {peak.channel} at "
+            f"{1000 * significant.time.max():.0f} ms, at {places}. It is clearest at {peak.channel} at "
             f"{1000 * peak.time:.0f} ms: {peak.estimate:.3g} µV (SE {peak.se:.2g})."
         )
 
