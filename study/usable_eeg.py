@@ -7,8 +7,9 @@ A trial's EEG is usable when its whole epoch lies in one unbroken stretch whose 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from study.arrays import Flags, Floats, Samples
+from study.arrays import Flags, Floats
 from study.settings.preprocessing import PreprocessingSettings
 
 BLOCK_SECONDS = 0.1
@@ -33,17 +34,21 @@ class Verdict:
     """For each trial: it is lost, or a channel that is otherwise good was dead in it."""
 
 
-def dead_blocks(values: Samples | Floats, block: int, min_range: float | None) -> Flags:
+def dead_blocks(values: NDArray[np.floating], block: int, min_range: float | None) -> Flags:
     """Say for each `block` samples along the last axis, in µV, whether they are flat or not all numbers.
 
     A channel at its amplifier's rail is flat too. A last, shorter block is dead only if it lacks a number.
     """
     whole = values.shape[-1] // block
     blocks = values[..., : whole * block].reshape(*values.shape[:-1], whole, block)
+    starts, least = np.arange(0, values.shape[-1], block), min_range or 0.0
     with np.errstate(invalid="ignore", over="ignore"):
-        dead: Flags = ~np.isfinite(np.add.reduceat(values, np.arange(0, values.shape[-1], block), axis=-1))
-        suspects = abs(blocks[..., 0] - blocks[..., -1]) < (min_range or 0)
-        suspects[suspects] = np.ptp(blocks[suspects], axis=-1) < (min_range or 0)
+        sums: NDArray[np.floating] = np.asarray(np.add.reduceat(values, starts, axis=-1))
+        dead: Flags = ~np.isfinite(sums)
+        ends: NDArray[np.floating] = np.asarray(blocks[..., 0] - blocks[..., -1])
+        suspects: Flags = np.abs(ends) < least
+        ranges: NDArray[np.floating] = np.asarray(np.ptp(blocks[suspects], axis=-1))
+        suspects[suspects] = ranges < least
     dead[..., :whole] |= suspects
     return dead
 

@@ -47,7 +47,8 @@ class CapView:
         self._thread.join()
 
     def _show(self, problem: str | None, **found: Any) -> None:
-        self._view = {"stream": None, "problem": problem, "seconds": TRACE_SECONDS, "channels": []} | found
+        empty: dict[str, Any] = {"stream": None, "problem": problem, "seconds": TRACE_SECONDS, "channels": []}
+        self._view: dict[str, Any] = empty | found
 
     def _run(self) -> None:
         recording = self._settings.recording

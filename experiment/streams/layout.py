@@ -113,8 +113,9 @@ class Layout:
     def typical_size(self, samples: Floats) -> float:
         """Return the median SD of the EEG channels that vary in these samples, or 0 if none does."""
         with np.errstate(invalid="ignore", over="ignore"):
-            sizes = (samples - samples[:1])[:, self.scalp_columns()].std(axis=0, dtype=float)
-        return float(np.median(sizes[sizes > 0])) if (sizes > 0).any() else 0.0
+            sizes: Floats = (samples - samples[:1])[:, self.scalp_columns()].std(axis=0, dtype=float)
+        varying: Floats = sizes[sizes > 0]
+        return float(np.median(varying)) if len(varying) else 0.0
 
     def states_unit(self) -> bool:
         """Say whether the stream or the settings say how large a value is."""
