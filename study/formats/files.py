@@ -1,6 +1,8 @@
 """Reading users' text, and writing files that are either whole or absent."""
 
 import gzip
+import io
+import itertools
 import json
 import os
 import unicodedata
@@ -16,6 +18,7 @@ import charset_normalizer
 from study.errors import InputError
 
 MAX_TEXT_BYTES = 2**30
+PIECE_BYTES = 2**20
 CODE_PAGES = {
     "cp1250": "bs cs hr hu pl ro sh sk sl sq sr-latn",
     "cp1251": "be bg kk ky mk mn ru sr tt uk",
@@ -47,7 +50,7 @@ def read_text(path: Path, *, language: str | None = None, max_bytes: int = MAX_T
     """
     try:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            data = file.read(max_bytes + 1) if path.stat().st_size <= max_bytes else None
+            data = _read_past(file, max_bytes) if path.stat().st_size <= max_bytes else None
     except FileNotFoundError:
         raise InputError(f"{path}: there is no such file. Check its name and folder.") from None
     except (OSError, EOFError, zlib.error) as error:
@@ -61,6 +64,12 @@ def read_text(path: Path, *, language: str | None = None, max_bytes: int = MAX_T
     if text is None:
         raise InputError(f"{path} is not a text file. Save it as UTF-8 text.")
     return unicodedata.normalize("NFC", str(text)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _read_past(file: io.BufferedIOBase, limit: int) -> bytes:
+    """Read to the end or just past `limit`, in pieces: Windows sets aside all the memory that a read asks for."""
+    pieces = iter(lambda: file.read(PIECE_BYTES), b"")
+    return b"".join(itertools.islice(pieces, limit // PIECE_BYTES + 1))
 
 
 @contextmanager
