@@ -1,11 +1,12 @@
 """The events.tsv that `export` writes, and reading it back exactly, with every column of the user's."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
+from analysis.bids.sidecars import Origin
 from analysis.importing.sequences import RECORDING
 from analysis.readers.recording import NOWHERE
 from study.arrays import Indices
@@ -43,8 +44,8 @@ def events_table(events: pd.DataFrame, onsets: Indices, rate: float) -> pd.DataF
     )[[*COLUMNS, *own]]
 
 
-def read_exported(paths: Sequence[Path], added: Iterable[str]) -> pd.DataFrame | None:
-    """Return the events in one session's tables, without the `added` columns; None if they are no longer as written."""
+def read_exported(paths: Sequence[Path], origin: Origin) -> pd.DataFrame | None:
+    """Return one session's events without the columns that the export added; None if ours are no longer there."""
     tables = [read_table(path, as_text=lambda name: name not in NUMBERS) for path in paths]
     if not all(name in table for table in tables for name in COLUMNS):
         return None
@@ -62,7 +63,9 @@ def read_exported(paths: Sequence[Path], added: Iterable[str]) -> pd.DataFrame |
     events = pd.concat(parts, ignore_index=True)
     # A column's type is settled over the whole session: one run may have only numbers in a column of text.
     whole = replace(tables[0], cells=pd.concat([table.cells for table in tables], ignore_index=True))
-    used = {*COLUMNS, *added, *written_by_us(whole)}
+    used = {*COLUMNS, *origin.added_columns, *written_by_us(whole)}
     if not whole.text("trial_type").equals(events.category.mask(events.kind == "nonword", "nonword")):
         used.remove("trial_type")
-    return events.join(own_columns_of(whole, used)).sort_values("trial", kind="stable")
+    own = own_columns_of(whole, used)
+    texts = {name: whole.text(name).replace("", None) for name in origin.text_columns if name in own}
+    return events.join(own.assign(**texts)).sort_values("trial", kind="stable")

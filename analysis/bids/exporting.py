@@ -173,6 +173,7 @@ def _write_session(dataset: _Dataset, session: Session, draft: Path) -> list[str
             channel_names=settings.recording.channel_names,
             has_responses=info.details.get("has_responses", True),
             online_reference=recording.online_reference,
+            text_columns=[name for name in own if events[name].dtype == "str"],
             added_columns=list(added.columns),
         )
         table = events_table(events, run.onsets, recording.rate).join(added)[holder == place]

@@ -37,6 +37,8 @@ class Origin(BaseModel, frozen=True):
     online_reference: str | None = None
     added_columns: list[str] = []
     """The columns of events.tsv that the export computed, and that are not the study's own."""
+    text_columns: list[str] = []
+    """Those of the study's own that hold text, even if it looks like numbers."""
 
 
 @dataclass(frozen=True)

@@ -169,7 +169,7 @@ def _from_onsets(
     tables: list[Path], recordings: list[Recording], settings: Settings, columns: Mapping[str, str]
 ) -> Draft:
     origin = origin_of(recordings[0].path)
-    sequence, told = read_exported(tables, origin.added_columns) if origin and not columns else None, tuple[str, ...]()
+    sequence, told = read_exported(tables, origin) if origin and not columns else None, tuple[str, ...]()
     if sequence is None:
         sequence, told = _read_onsets(tables, recordings, settings, columns)
     for number, (table, recording) in enumerate(zip(tables, recordings, strict=True)):

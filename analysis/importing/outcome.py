@@ -75,7 +75,8 @@ def _about_trials(draft: Draft) -> Iterator[str]:
     if practice := (events.block == PRACTICE_BLOCK).sum():
         yield f"{practice:,} trials are in block {PRACTICE_BLOCK}, so they count as practice."
     if (events.category == "").all():
-        yield f"The trials have no categories. Name the column to test with {option('measure')} when you analyse."
+        advice = f" Name the column to test with {option('measure')} when you analyse."
+        yield "The trials have no categories." + ("" if "condition" in events else advice)
     elif unknown := ((events.kind == "word") & (events.category == "")).sum():
         yield f"{unknown:,} trials have no category, so they count as unknown words."
 

@@ -9,10 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+import yaml
 from PIL import Image
 
 from analysis.bids.exporting import export_bids
 from analysis.importing.importing import import_recordings
+from experiment.simulation.simulate import simulate
+from stimuli.new_study import init_study
 from study.errors import InputError
 from study.participants import read_participants
 from tests.analysis.made_up import (
@@ -195,3 +198,15 @@ def test_workers_export_and_import_what_one_process_does(exported, tmp_path, mon
         path.write_text(path.read_text().replace('"p_2"', '"03"'))
     with pytest.raises(InputError, match=r"same recording.*up to sub-01_ses-1 are imported"):
         import_recordings("shared", "bids")
+
+
+def test_the_example_of_sentences_comes_back_with_its_questions_and_its_lists_as_labels(tmp_path):
+    init_study(study := tmp_path / "study", example="sentences")
+    config = yaml.safe_load((study / "config.yaml").read_text(encoding="utf-8"))
+    config["simulation"] = config.get("simulation", {}) | {"channels": 15, "sampling_rate": 128}
+    (study / "config.yaml").write_text(yaml.safe_dump(config), encoding="utf-8")
+    expected = simulate(study, subjects=1)[0].events()
+    export_bids(study, tmp_path / "bids")
+    found = import_recordings(configure(tmp_path / "again"), tmp_path / "bids")[0].session.events()
+    assert expected.answer_correct.notna().any()
+    pd.testing.assert_frame_equal(*(one.drop(columns=["onset", "time", "late_frames"]) for one in (found, expected)))
