@@ -120,14 +120,14 @@ class Console:
         for worker in filter(None, [self.work, *self.traces.values()]):
             worker.stop()
 
-    def page(self, request: Request, template: str, title: str, status: int = 200, **values: Any) -> HTMLResponse:
+    def page(self, request: Request, template: str, title: str, status: int = 200, /, **values: Any) -> HTMLResponse:
         """Return a page. While a session runs, every page has its alarms."""
         activity = self.under_way()
         shared = {"study": self.study, "running": activity if activity and activity.task == "run" else None}
         return page(request, template, title, status, **shared, **values)
 
 
-def page(request: Request, template: str, title: str, status: int = 200, **values: Any) -> HTMLResponse:
+def page(request: Request, template: str, title: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     """Return a page of the console, with or without a study."""
     unset = dict.fromkeys(["study", "running", "visit", "step", "at_study", "finished"])
     values = unset | {"nonce": request.state.nonce, "Visit": Visit} | values

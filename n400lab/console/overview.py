@@ -106,7 +106,8 @@ def next_free_id(used: Iterable[str], people: Participants) -> str:
 def cells_of(people: Participants, subjects: Iterable[str]) -> dict[str, dict[str, str]]:
     """Return each subject's row of participants.tsv as text."""
     text = people.of(subjects).map(lambda cell: f"{cell:.15g}" if isinstance(cell, float) else str(cell), "ignore")
-    return {str(name): dict(zip(text, row, strict=True)) for name, *row in text.astype(object).fillna("").itertuples()}
+    columns, rows = list(map(str, text.columns)), text.astype(object).fillna("").itertuples()
+    return {str(name): dict(zip(columns, row, strict=True)) for name, *row in rows}
 
 
 def _recording(session: Session) -> Literal["saved", "missing", "none"]:

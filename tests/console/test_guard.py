@@ -1,5 +1,6 @@
 """Who may use a console, and which files it gives out."""
 
+import os
 import re
 import sys
 
@@ -33,9 +34,8 @@ def client(study):
         yield client
 
 
+@pytest.mark.skipif("WINEPREFIX" in os.environ, reason="Wine does not list listening sockets")
 def test_it_listens_on_the_loopback_address_alone(client):
-    if sys.platform == "win32" and not psutil.Process().net_connections():
-        pytest.skip("Wine lists no connections")
     own = [one.laddr for one in psutil.Process().net_connections() if one.status == psutil.CONN_LISTEN]
     assert [ip for ip, port in own if port == client.port] == ["127.0.0.1"]
 
