@@ -35,7 +35,7 @@ def likelihood(results: Results, axes: Axes) -> None:
     axes.axhline(SUPPORT, color="black", linewidth=0.8, linestyle=":")
     top = above.get(results.lead.measure, 0) + SHOWN_RISE
     axes.set(xlabel="tau (words)", ylabel="AIC above the best", ylim=(-0.03 * top, top), title="Fit at each tau")
-    axes.legend(fontsize=7, frameon=True, edgecolor="none", loc="upper left")
+    legend_beside(axes, 0.195, fontsize=7)
 
 
 def subject_slopes(results: Results, subjects: pd.DataFrame, axes: Axes) -> None:
@@ -84,7 +84,7 @@ def level_taus(by: Levels, axes: Axes) -> None:
             log_tau(axes, pd.Series(taus))
     axes.set(xlabel="tau (words)", ylabel="AIC above the level's best", title=f"Tau by {short(by.column)}")
     axes.set(yticks=range(0, SHOWN_RISE + 1, 5), ylim=(-1.2 * (len(by.levels) + 1), SHOWN_RISE))
-    axes.legend(fontsize=8, frameon=True, edgecolor="none")
+    legend_beside(axes, 0.11)
 
 
 def condition_means(by_subject: pd.DataFrame, axes: Axes) -> None:
@@ -157,6 +157,13 @@ def measure_style(results: Results, measure: str) -> dict[str, Any]:
     """Return the style that a measure keeps in every panel."""
     place = list(results.verdict.left.index).index(measure)
     return {"color": COLOURS[place % len(COLOURS)], "linestyle": "-" if measure in results.verdict.profiles else "--"}
+
+
+def legend_beside(axes: Axes, room: float, fontsize: float = 8) -> None:
+    """Narrow a panel by this share of the figure's width, and put its legend there, where it hides no curve."""
+    box = axes.get_position()
+    axes.set_position((box.x0, box.y0, box.width - room, box.height))
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=fontsize, handlelength=1.5)
 
 
 def log_tau(axes: Axes, taus: pd.Series) -> None:

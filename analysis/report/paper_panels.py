@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from analysis.report.panels import GREY, SHADE, course, log_tau, measure_style, time_axes
+from analysis.report.panels import GREY, SHADE, course, legend_beside, log_tau, measure_style, time_axes
 from analysis.report.scalp import short
 from analysis.report.wording import lead_name, measure_name, sentence_case, tau_text
 from analysis.results import Results
@@ -65,9 +65,7 @@ def scan(results: Results, axes: Axes) -> None:
     threshold = np.quantile(search.null.largest_f, 1 - LEVEL)
     axes.axhline(threshold, color="black", linewidth=0.8, linestyle=":", label="Corrected threshold")
     axes.set(xlabel="tau (words)", ylabel="F", title="Tau scan", ylim=(0, 1.08 * max(threshold, search.scan.F.max())))
-    box = axes.get_position()
-    axes.set_position((box.x0, box.y0, box.width - 0.23, box.height))
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8)
+    legend_beside(axes, 0.23)
 
 
 def waveforms(results: Results, erp: pd.DataFrame, axes: Axes) -> None:
