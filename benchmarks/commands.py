@@ -1,6 +1,7 @@
 """Every command and its Python function, on a small input and on ten times the usual size. It prints Markdown.
 
-A function is timed once it is imported. Arguments choose among the groups: lists, sessions, tables, live, semantics.
+A function is timed once it is imported, and only where its command is quick enough for the start to matter.
+Arguments choose among the groups: lists, sessions, tables, live, semantics.
 """
 
 import os
@@ -30,7 +31,9 @@ DESIGNS = {
     "3,200 trials, 100 categories": (100, {"repetitions": 3}),
 }
 SMALL_CAP = {"channels": 15, "sampling_rate": 128}
+QUICK = 6
 FORMULA = "amplitude ~ x + (1 | subject) + (1 | item)"
+OVER_TIME = "eeg ~ bayesian_surprise + length + (1 | item)"
 TIMED_CALL = """import n400lab, time
 {function} = n400lab.{function}
 start = time.perf_counter()
@@ -39,14 +42,16 @@ print(time.perf_counter() - start)"""
 
 
 def row(line: str | list[str], size: str, call: str, *, fresh: str = "out") -> None:
-    """Time a call and then its command line. What they make in `fresh` is removed before each."""
+    """Time a command line and then its call. What they make in `fresh` is removed before each."""
     arguments = line.split() if isinstance(line, str) else line
     remove(fresh)
-    seconds = float(python("-c", TIMED_CALL.format(function=call.partition("(")[0], call=call)).output.split()[-1])
-    remove(fresh)
-    cost = command(*arguments)
+    cost, seconds = command(*arguments), ""
+    if cost.seconds < QUICK:
+        remove(fresh)
+        timed = python("-c", TIMED_CALL.format(function=call.partition("(")[0], call=call))
+        seconds = f"{float(timed.output.split()[-1]):.2f}"
     name = " ".join([*arguments[: 1 + (arguments[0] == "semantics")], *{"--optimize"}.intersection(arguments)])
-    print(f"| `{name}` | {size} | {cost.seconds:.1f} | {seconds:.2f} | {cost.gigabytes:.2f} |", flush=True)
+    print(f"| `{name}` | {size} | {cost.seconds:.1f} | {seconds} | {cost.gigabytes:.2f} |", flush=True)
 
 
 def remove(name: str) -> None:
@@ -68,10 +73,14 @@ def make_study(categories: int, design: dict[str, int], **sections: object) -> N
 def lists() -> None:
     print(f"| `--help` | | {command('--help').seconds:.2f} | | |")
     row("init out", "", "init_study('out')")
+    for example in ("sentences", "pictures", "tones"):
+        row(f"init s --example {example}", example, f"init_study('s', example='{example}')", fresh="s")
+        row("pilot s", example, "pilot_study('s')")
     for size, (categories, design) in DESIGNS.items():
         make_study(categories, design)
         row("design s", size, "design_study('s')")
         row("design s --optimize tau", size, "design_study('s', optimize='tau')")
+        row("design s --optimize measures", f"{size}, measures", "design_study('s', optimize='measures')")
         row("pilot s", size, "pilot_study('s')")
         row("power s", size, "power('s')")
         if size != "320 trials":
@@ -89,6 +98,10 @@ def sessions() -> None:
         row(f"simulate s --subjects {subjects}", size, f"simulate('s', subjects={subjects})", fresh="s/sessions")
         row("analyze s", size, "analyze('s')", fresh="s/results")
         row("analyze s --roi Cz", f"{size}, new ROI", "analyze('s', roi=['Cz'])")
+        for overlap in (False, True):
+            line = ["fit", "s", OVER_TIME, "--out", "out", *["--overlap"] * overlap]
+            if subjects < 400:
+                row(line, f"{size}, eeg{', overlap' * overlap}", f"fit_eeg('s', '{OVER_TIME}', out='out', {overlap=})")
         row("export s out", size, "export_bids('s', 'out')")
         row("import s out", size, "import_recordings('s', 'out')", fresh="s/sessions")
 
@@ -96,9 +109,12 @@ def sessions() -> None:
 def tables() -> None:
     for subjects, each, categories in [(1, 300, 10), (40, 3000, 10), (400, 3000, 10), (4, 30_000, 10), (40, 3000, 100)]:
         trials = simulated_trials(subjects, each, categories)
-        trials.assign(x=trials.index % 7).to_csv("t.csv", index=False)
+        trials.assign(x=trials.index % 7, group=trials.groupby("subject").ngroup() % 2).to_csv("t.csv", index=False)
         size = f"table of {subjects} × {each:,} trials, {categories} categories"
         row("analyze t.csv --out out", size, "analyze('t.csv', out='out')")
+        if (subjects, categories) == (40, 10):
+            row("analyze t.csv --out out --measure x", f"{size}, measure", "analyze('t.csv', out='out', measure='x')")
+            row("analyze t.csv --out out --by group", f"{size}, by", "analyze('t.csv', out='out', by='group')")
         row("surprise t.csv --out out", size, "add_surprise('t.csv', out='out')")
         formula = FORMULA if subjects > 1 else FORMULA.replace(" + (1 | subject)", "")
         row(["fit", "t.csv", formula], size, f"fit('t.csv', '{formula}')")

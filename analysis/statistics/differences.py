@@ -73,7 +73,10 @@ def differences(
     # Where the taus differ, mixing the levels widens their SEs, and the permuted slopes come out too alike.
     between, df = counts.shape[1] - 1, len(used) - strata.max() - counts.shape[1]
     by_f = fdtrc(between, max(df, 1), observed[0] / between * df / (len(used) - counts.shape[1]))
-    return np.where(p[1] < LEVEL, np.fmax(p[0], by_f), p[0]), p[1]
+    of_slopes, of_taus = p
+    cautious, taus_differ = np.fmax(of_slopes, by_f), of_taus < LEVEL
+    chosen: Floats = np.where(taus_differ, cautious, of_slopes)
+    return chosen, of_taus
 
 
 def _terms(taus: Floats, scores: Floats, products: Floats, strata: Indices) -> Floats:

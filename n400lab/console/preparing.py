@@ -1,6 +1,7 @@
 """The steps before a session: the participant, the cap and the check."""
 
 import time
+from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -98,7 +99,11 @@ def check_page(console: Console, request: Request, form: Form) -> Response:
     if session and not standing_of(console.study, session).can_resume:
         return go_to(visit.url("summary"))
     own = visit.is_of(activity, "check") or (visit.is_of(activity, "run") and activity and activity.state == "failed")
-    values = {"activity": activity if own else None, "exists": bool(session), "settings": load_settings(console.study)}
+    values: dict[str, Any] = {
+        "activity": activity if own else None,
+        "exists": bool(session),
+        "settings": load_settings(console.study),
+    }
     return console.page(request, "check.html", str(visit), visit=visit, step="check", plans=console.plans(), **values)
 
 

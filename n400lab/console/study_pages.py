@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -101,7 +101,13 @@ def work_page(console: Console, request: Request, form: Form) -> Response:
     running, report = work.running, REPORTS.get(work.task)
     visit = None if report else Visit(*(work.arguments[name] for name in Visit._fields))
     title = report.name if report else "Attaching a recording"
-    values = {"work": work, "busy": running, "report": report, "attached_to": visit, "answers": _answers(work)}
+    values: dict[str, Any] = {
+        "work": work,
+        "busy": running,
+        "report": report,
+        "attached_to": visit,
+        "answers": _answers(work),
+    }
     return console.page(request, "work.html", title, **values)
 
 

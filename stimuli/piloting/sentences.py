@@ -158,7 +158,9 @@ def _examine_answers(found: SentenceFindings, study: Path) -> None:
     sessions, asked = pilot_sessions(study), found.sentences.columns.reindex(columns=["question"]).question
     answers = [one.events().reindex(columns=["question", "answer_correct"]).dropna() for one in sessions]
     if any(map(len, answers)):
-        counts = (1 - (both := pd.concat(answers)).answer_correct).groupby(both.question).agg(asked="size", wrong="sum")
+        both = pd.concat(answers)
+        wrong = (1 - both.answer_correct).groupby(both.question)
+        counts = pd.DataFrame({"asked": wrong.size(), "wrong": wrong.sum()})
         found.mode = sessions[0].info.mode
         found.questions = counts.astype(int).sort_values("wrong", ascending=False).reset_index().to_dict("records")
     if found.mode != "pilot" and asked.notna().any():

@@ -48,7 +48,7 @@ def long_layout(table: Table, predictors: Iterable[str] = ()) -> Layout | None:
         [n for n in columns_named(table, kind) if cells[n].nunique() > 1] for kind in (CHANNEL, OTHER_AXIS)
     )
     time = min(times, key=lambda name: name.lower().startswith("sample"), default=None)
-    others += [] if time else [name for name in cells if _starts_like_times(table, name)]
+    others += [] if time else [name for name in cells.columns if _starts_like_times(table, name)]
     axes = [name for name in (time, *channels[:1]) if name]
     if not (axes or others or (keys and "trial" not in table)):
         return None

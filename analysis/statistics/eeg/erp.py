@@ -40,7 +40,8 @@ def contrast(trials: pd.DataFrame, roles: pd.Series) -> Contrast | None:
         over, samples = "trials", [own[roles[own.index] == name].dropna() for name in ROLES]
         deviant, standard = samples
     # Importing scipy.stats for this would add a tenth to the time of a whole analysis.
-    variances, counts = np.array([(sample.sem() ** 2, len(sample)) for sample in samples]).T
+    errors, counts = [sample.sem() for sample in samples], np.array([*map(len, samples)])
+    variances = np.array(errors, dtype=float) ** 2
     if not (variances > 0).all():
         return None
     difference, df = float(deviant.mean() - standard.mean()), variances.sum() ** 2 / (variances**2 / (counts - 1)).sum()
