@@ -118,8 +118,10 @@ def read_length(file: BinaryIO) -> int:
 
 
 def _after_boundary(file: BinaryIO, start: int) -> int:
+    place = os.lseek(file.fileno(), 0, os.SEEK_CUR)
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as whole:
         boundary = whole.find(BOUNDARY_MARK, start)
+    os.lseek(file.fileno(), place, os.SEEK_SET)  # on Windows, mapping rewinds the file behind its buffer's back
     return boundary + len(BOUNDARY_MARK) if boundary >= 0 else -1
 
 

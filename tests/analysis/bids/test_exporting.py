@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -55,6 +56,7 @@ def exported(tmp_path_factory):
     return study, folder / "bids"
 
 
+@pytest.mark.skipif("WINEPREFIX" in os.environ, reason="scripts/wine installs no commands, and the validator is one")
 def test_the_export_passes_the_bids_validator(exported):
     validator = shutil.which("bids-validator-deno", path=Path(sys.executable).parent)
     done = subprocess.run([validator, "--json", exported[1]], capture_output=True, encoding="utf-8")
