@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Callable
 from pathlib import Path
 
+import pandas as pd
+
 from analysis.analyze import analyze
 from experiment.run import run_session
 from experiment.simulation.simulate import simulate
@@ -16,7 +18,7 @@ from study.reporting import note
 from study.settings import CONFIG_NAME, Settings
 from study.settings.template import config_text
 
-LIVE_TRIALS = 30
+LIVE_WORDS_A_CATEGORY = 3
 MORE_SUBJECTS = 9
 # Shorter and faster than the paper's study, with an effect large enough to show in ten short sessions.
 SETTINGS = {
@@ -36,10 +38,16 @@ def demo(folder: str | Path | None = None, *, say: Callable[[str], object] = not
     settings = Settings.model_validate(SETTINGS)
     init_study(study, language=settings.stimuli.language)
     write_text(study / CONFIG_NAME, config_text(settings))
-    write_table(study / "short-plan.tsv", make_plan(study, settings, seed=1).head(LIVE_TRIALS))
-    say(f"1/3 A live session of {LIVE_TRIALS} trials, with a simulated participant and amplifier")
+    write_table(study / "short-plan.tsv", short := _shortened(make_plan(study, settings, seed=1)))
+    say(f"1/3 A live session of {len(short)} trials, with a simulated participant and amplifier")
     run_session(study, "live", plan=study / "short-plan.tsv", simulate=True)
     say(f"2/3 {MORE_SUBJECTS} more simulated subjects, with a planted effect of {settings.simulation.slope:g} µV")
     simulate(study, subjects=MORE_SUBJECTS)
     say("3/3 The analysis, from the logs and recordings")
     return analyze(study).report
+
+
+def _shortened(plan: pd.DataFrame) -> pd.DataFrame:
+    """Return the first few words of every category. A session with fewer categories would be another experiment."""
+    short = plan[plan.kind == "word"].groupby("category").head(LIVE_WORDS_A_CATEGORY)
+    return short.assign(trial=range(1, len(short) + 1), block=1)
