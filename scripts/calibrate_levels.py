@@ -1,4 +1,4 @@
-"""Measure how often the tests of `analyze --by` fire, in seeded simulated studies. Takes about 2 minutes.
+"""Measure how often the tests of `analyze --by` fire, in seeded simulated studies. Takes about a minute.
 
 Run it from the project's root: python -m scripts.calibrate_levels [WORD ...]
 Each session has 1,000 words, realistic noise, slopes that differ between subjects, and all the usual confounds.

@@ -1,4 +1,4 @@
-"""Measure how often the adjusted model of `analyze` is right, in seeded simulated studies. Takes about 5 minutes.
+"""Measure how often the adjusted model of `analyze` is right, in seeded simulated studies. Takes about 8 minutes.
 
 Run it from the project's root: python -m scripts.calibrate_statistics [--published FOLDER] [WORD ...]
 The studies share a few sets of plans, and with them the regressors and weights. Rows with the same plans and kind of
