@@ -1,7 +1,8 @@
-"""A simulated study in format 1, which every later release must open. Never make these files anew.
+"""Simulated studies as releases stored them, which every later release must open. Never make these files anew.
 
 Subject 01 ran live, was killed after 20 trials and resumed; 02 was imported from a BDF. Both have a planted slope
-of -20 µV at tau = 3.
+of -20 µV at tau = 3. study-1 is all in format 1. study-2 has recordings.json in format 2, a detached session,
+participants.tsv and a column of the user's.
 """
 
 import shutil
@@ -13,9 +14,9 @@ from tests.experiment import live
 from tests.support import ROOT
 
 
-@pytest.fixture
-def study(tmp_path):
-    return shutil.copytree(ROOT / "tests" / "fixtures" / "study-1", tmp_path / "study")
+@pytest.fixture(params=["study-1", "study-2"])
+def study(tmp_path, request):
+    return shutil.copytree(ROOT / "tests" / "fixtures" / request.param, tmp_path / "study")
 
 
 def test_settings_and_logs_open_whole(study):
@@ -34,6 +35,16 @@ def test_recordings_give_the_planted_effect(study):
     assert model["slope"] == pytest.approx(-20, abs=1)
 
 
+@pytest.mark.parametrize("study", ["study-2"], indirect=True)
+def test_recordings_are_still_known_by_their_content_and_columns_are_kept(study):
+    session = study / "sessions" / "sub-02" / "ses-1"
+    with pytest.raises(n400lab.InputError, match="02"):
+        n400lab.import_recordings(study, next(session.rglob("*.bdf")), subject="04", log=session / "log.jsonl")
+    trials = n400lab.load_study(study, n400lab.load_settings(study)).trials.query("kind == 'word'")
+    assert trials.groupby("group").familiarity.nunique().to_dict() == {"imported": 5, "live": 5}
+
+
+@pytest.mark.parametrize("study", ["study-1"], indirect=True)
 def test_network_still_infers_that_whoever_ate_has_paid(study):
     network = n400lab.load_network(study / "semantics" / "network.npz")
     reading = n400lab.read_sentence(network, "ann ate", formulas=["pay(ann)"])
