@@ -140,8 +140,11 @@ def _multiply_with_numpy(model: Any) -> None:
     """Hand the linear layers to NumPy, which on AMD's processors is faster than either of PyTorch's libraries."""
     for layer in model.modules():
         if type(layer) in (Conv1D, torch.nn.Linear):
-            weight = layer.weight.detach().numpy()  # that of Conv1D, GPT-2's linear layer, is stored transposed
-            layer.forward = partial(_linear, weight if type(layer) is Conv1D else weight.T, layer.bias)
+            # Weights that are mapped from a file can be unaligned, and NumPy would copy those for each product.
+            weight = np.require(layer.weight.detach().numpy(), requirements="A")
+            layer.weight.data = torch.from_numpy(weight)
+            transposed = type(layer) is Conv1D  # GPT-2's linear layer
+            layer.forward = partial(_linear, weight if transposed else weight.T, layer.bias)
 
 
 def _linear(weight: np.ndarray, bias: torch.Tensor | None, values: torch.Tensor) -> torch.Tensor:
