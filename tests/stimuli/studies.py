@@ -18,7 +18,7 @@ def numbered_lists(sizes, nonwords=220):
 
 def write_study(folder, words=WORDS, nonwords=NONWORDS, stimuli=None, **sections):
     (folder / "stimuli").mkdir(parents=True, exist_ok=True)
-    (folder / "stimuli" / "words.csv").write_text(words, encoding="utf-8")
+    (folder / "stimuli" / "words.csv").write_text(words, encoding="utf-8", newline="")
     (folder / "stimuli" / "nonwords.csv").write_text(nonwords, encoding="utf-8")
     config = {"stimuli": {"language": "en", **(stimuli or {})}, "design": SMALL, **sections}
     (folder / "config.yaml").write_text(yaml.safe_dump(config), encoding="utf-8")
