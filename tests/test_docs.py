@@ -126,14 +126,18 @@ def a_lab(study, display):
 def test_type_checkers_see_the_real_signatures(installed, tmp_path):
     (tmp_path / "script.py").write_text("import n400lab\nreveal_type(n400lab.analyze)\nn400lab.analyse", "utf-8")
     mypy = [sys.executable, "-m", "mypy", "--python-executable", shutil.which("python", path=installed), "script.py"]
-    cache = ["--cache-dir", ROOT / ".mypy_cache" / "wheel"]
-    output = subprocess.run([*mypy, *cache], cwd=tmp_path, capture_output=True, text=True).stdout
+    unrelated = "[mypy-numpy.*,matplotlib.*,xarray.*,torch.*,transformers.*,dask.*,distributed.*]"  # a minute to read
+    (tmp_path / "mypy.ini").write_text(
+        f"[mypy]\n{unrelated}\nfollow_imports=skip\nfollow_imports_for_stubs=True", "utf-8"
+    )
+    output = subprocess.run(mypy, cwd=tmp_path, capture_output=True, text=True).stdout
     assert re.search(r"Revealed type is .def \(source: .*DataFrame.* roi: .*-> analysis.analyze.Analysis", output), (
         output
     )
     assert 'has no attribute "analyse"' in output
 
 
+@pytest.mark.slow
 def test_readme_goes_from_a_new_study_to_its_report(follow, desk, display):
     lines = commands("README")
     assert "Problems: none" in follow(lines[:2])
@@ -195,6 +199,7 @@ def test_running_a_session(follow, desk, display):
     assert re.findall(r"The (\w+) session in .* is complete", output) == ["real", "simulated", "real"]
 
 
+@pytest.mark.slow
 def test_piloting_a_list(follow, desk, display):
     lines = commands("piloting")
     follow(lines[:2])
@@ -240,6 +245,7 @@ def test_analysing_tables_and_using_python(follow, desk):
     assert "REML criterion" in follow([line for page in pages for line in commands(page)])
 
 
+@pytest.mark.slow
 def test_sentences(follow):
     assert "anomalous" in follow(commands("stimuli"))
 
@@ -250,6 +256,7 @@ def test_uv_gets_the_same_overrides_in_a_clone_and_as_a_tool():
         assert listed == tomllib.load(file)["tool"]["uv"]["override-dependencies"]
 
 
+@pytest.mark.slow
 def test_neural_semantics(follow, desk):
     lines = commands("semantics")
     plan = next(number for number, line in enumerate(lines) if line[2] == "plan")

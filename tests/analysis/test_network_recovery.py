@@ -25,6 +25,7 @@ def best_model(study):
     return min(analyze(study).results["models"], key=lambda model: model["aic"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("measure", ["bayesian_surprise", "category_switch", "feature_surprise", "embedding_surprise"])
 def test_analyze_picks_the_learner_that_made_the_eeg(tmp_path, measure):
     init_study(study := tmp_path / "study")

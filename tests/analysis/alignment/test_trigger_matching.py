@@ -56,6 +56,7 @@ def check(trials, triggers, truth, *, found_share):
     return np.count_nonzero(~real)
 
 
+@pytest.mark.slow
 def test_lost_and_spurious_triggers_with_drift_misassign_no_trial_in_100_sessions():
     for seed in range(100):
         rng = np.random.default_rng(seed)
