@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, SerializerFunctionWrapHandler, model_serializer
 
-from study.formats.tables import MISSING_VALUES, plain_spelling
 from study.formats.yaml_files import Section
 from study.settings.design import RunLengths
 from study.settings.session import Seconds
@@ -49,6 +48,8 @@ def _usable_names(conditions: dict[str, ConditionSettings]) -> dict[str, Conditi
         raise ValueError(f"it names {len(conditions)}. Name 2 to {MAX_CONDITIONS} conditions, or none.")
     seen: dict[str, str] = {}
     for name in conditions:
+        from study.formats.tables import MISSING_VALUES, plain_spelling  # it loads pandas, which `init` can do without
+
         usable = name[:1].isalpha() and name.isprintable() and name == " ".join(name.split()) and len(name) <= 40
         if not usable or name.lower() in {*MISSING_VALUES, "true", "false"}:
             raise ValueError(
