@@ -78,6 +78,8 @@ class Worker:
                     self._ask_to_stop()
                 if "result" in news or "error" in news:
                     break
+        if self.stopped:  # a fault that it met on its way out is of no interest
+            self.news = {name: value for name, value in self.news.items() if name not in ("error", "options")}
         if not self.stopped and self.news.keys().isdisjoint(["result", "error"]):
             self.news["error"] = "The work was ended from outside, perhaps for lack of memory. Try it again."
 

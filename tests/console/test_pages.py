@@ -196,6 +196,7 @@ def test_a_refused_report_offers_its_answer_and_can_be_stopped(study, client):
     assert "has no recording" in refusal
     assert "<button>Leave those sessions out" in refusal
     work = re.search('name="id" value="(.*?)"', refusal)[1]
+    (study / "config.yaml").write_text("unknown: 1")  # so that it cannot succeed before it is stopped
     assert " data-busy>" in client.post("/work/again", id=work, skip_broken="").text
     assert "It was stopped" in client.post("/work/stop").text
 
