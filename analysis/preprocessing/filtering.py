@@ -168,6 +168,8 @@ def _bridge(values: Samples, dead: Flags, block: int, margin: int, *, level: boo
         if level:
             values[known[1:]] -= np.cumsum(np.where((np.diff(known) > 1) & (abs(jumps) > NEW_OFFSET), jumps, 0))
         values[holes] = np.interp(np.flatnonzero(holes), known, values[known])
+        if holes[inside := slice(margin, len(values) - margin)].any():  # the padding may hold the jump's mirror image
+            values[:] = np.pad(values[inside], margin, "reflect", reflect_type="odd")
     else:
         values[:] = 0
     return dead | flat
