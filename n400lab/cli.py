@@ -1,6 +1,8 @@
 """The `n400lab` command. Its subcommands import what they need only when they run."""
 
+import atexit
 import codecs
+import gc
 import io
 import sys
 from typing import Annotated
@@ -13,6 +15,7 @@ from study.reporting import TerminalReporter, reporting_to
 
 # The keyword arguments whose flags have other names.
 FLAGS = {"columns": "column", "item_columns": "item-column", "covariates": "covariate", "full_map": "map"}
+LIVE_COMMANDS = {"run", "check", "companion", "open", "demo"}  # rarer, longer pauses could cost them a frame
 PLAIN_SIGNS = {"−": "-", "–": "-", "≤": "<=", "≥": ">=", "≠": "!=", "≈": "~", "→": "->", "′": "'", "×": "x"} | {
     "µ": "u", "μ": "u", "±": "+/-", "°": " deg", "²": "^2", "…": "...", "τ": "tau", "χ": "chi", "Δ": "delta ",
 }  # fmt: skip
@@ -66,6 +69,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="spell_out")
+    if LIVE_COMMANDS.isdisjoint(sys.argv[1:2]):
+        # Searching the libraries' objects for garbage, as they load and again at the exit, costs most of a second.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     try:
         app(prog_name="n400lab")
     except InputError as error:
