@@ -56,7 +56,7 @@ def embed_words(texts: Sequence[str], model: str, out: Path) -> pd.DataFrame:
         from sentence_transformers import SentenceTransformer
     except ImportError:
         raise InputError(
-            f"{option('embed')} needs sentence-transformers. Install it with `uv sync --extra embeddings`, "
+            f"{option('embed')} needs sentence-transformers. Install n400lab again with its extra `embeddings`, "
             f"or give a table of your own with {option('vectors')}."
         ) from None
     try:

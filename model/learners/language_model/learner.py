@@ -32,7 +32,8 @@ class LanguageModel:
     def __init__(self, name: str, cache: Path | None = None) -> None:
         if not all(map(importlib.util.find_spec, ["torch", "transformers"])):
             raise InputError(
-                "A language model needs PyTorch and transformers. Install them with `uv sync --extra language-model`."
+                "A language model needs PyTorch and transformers. Install n400lab again with its extra "
+                "`language-model`, as the README shows."
             )
         self.name, self.cache = name, cache
         self.told: set[str] = set()
