@@ -63,6 +63,7 @@ def test_missing_trigger_port_is_named(tmp_path):
         TriggerPorts(TriggerSettings(serial_port=str(tmp_path / "absent")))
 
 
+@pytest.mark.skipif("WINEPREFIX" in os.environ, reason="Wine's screen has no refresh, so check rightly refuses it")
 def test_check_passes_a_sound_set_up_and_says_what_it_could_not_test(tmp_path, display):
     study = live.make_study(tmp_path, recording={"source": "none"})
     output = n400lab("check", study, env={"DISPLAY": display}).stdout
