@@ -30,9 +30,9 @@ def session_with(name, study):
     def spoil(samples, times):
         if name not in FAULTS or len(onsets) <= GOOD_TRIALS:
             return samples, times
-        late = times > onsets[GOOD_TRIALS] + 0.3
-        spoiled = FAULTS[name][0](samples[late], times[late])
-        return np.vstack([samples[~late], spoiled[0]]), np.concatenate([times[~late], spoiled[1]])
+        late = times > (start := onsets[GOOD_TRIALS] + 0.3)
+        spoiled = FAULTS[name][0](samples[late], times[late] - start)
+        return np.vstack([samples[~late], spoiled[0]]), np.concatenate([times[~late], start + spoiled[1]])
 
     with sending(PROGRAMS.get(name, replace(Program(), offset=20_000)), onsets=onsets, spoil=spoil) as stream:
         make_study(study, stream, TRIALS)
