@@ -118,7 +118,7 @@ def test_unknown_language_font_and_impossible_design_are_reported_together(tmp_p
 
 def test_embedding_without_the_extra_says_how_to_install_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(InputError, match="--extra embeddings"):
+    with pytest.raises(InputError, match="its extra `embeddings`"):
         pilot_study(write_study(tmp_path), embed=True)
 
 
