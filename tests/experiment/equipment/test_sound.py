@@ -31,9 +31,10 @@ from pylsl import local_clock
 from experiment.equipment.speakers import SoundCard
 
 card, times = SoundCard("DEFAULT"), []
-for pause in [2, 0.4, 0.43, 0.47, 0.41, 0.45, 0.49, 0.42]:  # the first sound is silent, and wakes the device
+# The first sound is silent, and wakes the device. The leads differ, so that playing at once would be 0.1 s off.
+for pause, lead in zip([2, 0.5, 0.53, 0.57, 0.51, 0.55, 0.59, 0.52], [0.2, 0.3] * 4):
     card.fill(np.full((card.rate // 20, 2), 0.2 * bool(times), np.float32))
-    card.play_at(when := local_clock() + 0.2)
+    card.play_at(when := local_clock() + lead)
     time.sleep(pause)
     times.append([when, card.onset()])
 card.close()
@@ -49,7 +50,8 @@ def test_sounds_come_out_of_the_card_when_they_were_scheduled():
     wanted, reported = np.transpose(json.loads(output.splitlines()[-1]))
     # Medians, since a busy computer can starve the sink for a moment.
     assert len(onsets) == 7 and np.median(abs(reported - wanted)) < 0.001
-    assert np.median(abs(np.diff(onsets) - np.diff(wanted))) < 0.003
+    # The sink itself moves each onset by up to 5 ms, as benchmarks.sound_onsets shows, and an interval has two.
+    assert np.median(abs(np.diff(onsets) - np.diff(wanted))) < 0.01
 
 
 @pytest.mark.parametrize("rate", [250, 2000])
