@@ -10,10 +10,10 @@ SHARED_DATA = ROOT.parent / "shared" / "data"
 COMMAND = [sys.executable, "-P", "-m", "n400lab"]
 
 
-def n400lab(*arguments, expect=0, cwd=None, env=None):
+def n400lab(*arguments, expect=0, cwd=None, env=None, command=COMMAND):
     """Run the command as a user would, check its exit code, and return the finished process."""
     done = subprocess.run(
-        [*COMMAND, *map(str, arguments)],
+        [*command, *map(str, arguments)],
         cwd=cwd,
         env=os.environ | {"PYTHONUTF8": "1"} | (env or {}),
         stdin=subprocess.DEVNULL,

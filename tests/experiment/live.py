@@ -21,17 +21,18 @@ from stimuli.planning import make_plan
 from study.formats.tables import write_table
 from study.log import as_marker, read_log
 from study.settings import load_settings
-from tests.support import COMMAND
+from tests.support import COMMAND, n400lab
 
 PATIENCE = 120
-# Wine's screen has no refresh, and is not known as virtual, so a real session there is paced as a rehearsal is.
-PACED = """
+# Wine's screen is Xvfb's too, but only Linux shows that. Without this, it would be refused for having no refresh.
+AS_VIRTUAL = """
 from experiment.presentation.screen import Screen
 from n400lab.cli import main
-Screen.paced = property(lambda self: True, lambda self, value: None)
+Screen.paced = Screen.virtual = property(lambda self: True, lambda self, value: None)
 main()
 """
-RUN = (sys.executable, "-c", PACED, "run") if sys.platform == "win32" else (*COMMAND, "run")
+WITH_WINDOW = (sys.executable, "-c", AS_VIRTUAL) if sys.platform == "win32" else COMMAND
+RUN = (*WITH_WINDOW, "run")
 QUICK = {"word": 0.05, "isi": [0.04, 0.06]}
 SMALL_DESIGN = {"run_lengths": [4, 5, 6], "repetitions": 3, "blocks": 10, "catch_trials": 20, "practice_trials": 4}
 
@@ -121,6 +122,11 @@ def running(study, *options, subject="01", command=RUN, display="", cwd=None):
             yield Run(process, output, study / "sessions" / f"sub-{subject}" / "ses-1" / "log.jsonl")
         finally:
             process.kill()
+
+
+def check(study, display, *, expect=0):
+    """Run `check` to its end."""
+    return n400lab("check", study, command=WITH_WINDOW, env={"DISPLAY": display}, expect=expect)
 
 
 def read_tsv(path):

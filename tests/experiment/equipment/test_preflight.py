@@ -15,7 +15,6 @@ from study.settings import Settings, load_settings
 from study.settings.session import TriggerSettings
 from tests.experiment import live
 from tests.experiment.mock_amplifier import amplifier, settings_for
-from tests.support import n400lab
 
 
 def preflight_for(stream, *, display=None, **settings):
@@ -63,10 +62,9 @@ def test_missing_trigger_port_is_named(tmp_path):
         TriggerPorts(TriggerSettings(serial_port=str(tmp_path / "absent")))
 
 
-@pytest.mark.skipif("WINEPREFIX" in os.environ, reason="Wine's screen has no refresh, so check rightly refuses it")
 def test_check_passes_a_sound_set_up_and_says_what_it_could_not_test(tmp_path, display):
     study = live.make_study(tmp_path, recording={"source": "none"})
-    output = n400lab("check", study, env={"DISPLAY": display}).stdout
+    output = live.check(study, display).stdout
     for line in ("LSL: working", "not for participants", "Response keys: not tested", "Ready for a session"):
         assert line in output
 
