@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from study.arrays import Flags, Floats, Samples
-from study.errors import InputError, option
+from study.errors import InputError, counted, option
 from study.sessions import Mode
 from study.settings.model import ModelSettings
 
@@ -149,9 +149,9 @@ class Dataset:
     def __repr__(self) -> str:
         trials, label = self.trials, f", {self.mode}" if self.mode in ("simulated", "pilot") else ""
         parts = [
-            f"{trials.subject.nunique():,} subjects",
+            counted(trials.subject.nunique(), "subject"),
             f"{len(trials):,} trials ({trials.rejected.sum():,} rejected)",
         ]
-        parts += [f"{len(self.channels)} channels"] if self.channels else []
+        parts += [counted(len(self.channels), "channel")] if self.channels else []
         parts += [f"{self.times[0]:.3g} to {self.times[-1]:.3g} s"] if self.times is not None else []
         return "\n".join([f"<Dataset{label}: {', '.join(parts)}>", *(f"Note: {note}" for note in self.notes)])

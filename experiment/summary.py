@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from experiment.processes.recorded import read_contents
 from study.arrays import Flags
 from study.behaviour import Behaviour, score
-from study.errors import option, spelled
+from study.errors import counted, option, spelled
 from study.formats.files import write_json
 from study.lag import trial_lags
 from study.log import Record, events_from
@@ -73,22 +73,24 @@ class Summary:
         state = "complete" if self.completed else spelled(f"not complete; go on with {option('resume', True)}")
         lines = [
             f"The {self.mode} session in {self.folder} is {state}.",
-            f"Trials: {self.shown} of {self.planned} shown, {self.interrupted} interrupted, in {self.segments} run(s)",
-            f"Live surprise: {self.surprise_missing} words missing",
+            f"Trials: {self.shown} of {self.planned} shown, {self.interrupted} interrupted, "
+            f"in {counted(self.segments, 'run')}",
+            f"Live surprise: {counted(self.surprise_missing, 'word')} missing",
         ]
         if self.markers_lost is not None:
-            lines.append(f"Recording: {self.markers_lost} markers lost, {self.trials_without_eeg} trials without EEG")
+            markers, trials = counted(self.markers_lost, "marker"), counted(self.trials_without_eeg or 0, "trial")
+            lines.append(f"Recording: {markers} lost, {trials} without EEG")
         if self.left_out:
-            lines.append(f"Left out: {self.left_out} words of sentences that were broken off")
+            lines.append(f"Left out: {counted(self.left_out, 'word')} of sentences that were broken off")
         if self.flat_channels:
             lines.append(f"Flat channels: {', '.join(self.flat_channels)}")
         lines.append(f"Behaviour: {_describe(self.behaviour)}")
         if self.word_durations:
             shortest, longest = (round(1000 * seconds) for seconds in self.word_durations)
             lines.append(
-                f"Timing: stimuli lasted {shortest} to {longest} ms, {self.late_frames} late frames in "
-                f"{self.trials_with_late_frames} "
-                f"trials{', paced by the clock and not by a screen' if self.paced else ''}"
+                f"Timing: stimuli lasted {shortest} to {longest} ms, {counted(self.late_frames, 'late frame')} in "
+                f"{counted(self.trials_with_late_frames, 'trial')}"
+                f"{', paced by the clock and not by a screen' if self.paced else ''}"
             )
         if self.completed and self.mode == "real" and self.source != "none":
             lines += self.to_do or ["The cap can come off."]
@@ -191,7 +193,7 @@ def _describe(behaviour: Behaviour) -> str:
     if behaviour.nonwords or not questions:
         share = "" if behaviour.hit_rate is None else f" ({behaviour.hit_rate:.0%})"
         parts.append(f"{behaviour.hits} of {behaviour.nonwords} hits{share}")
-        parts.append(f"{behaviour.false_alarms} false alarms in {behaviour.words} words")
+        parts.append(f"{counted(behaviour.false_alarms, 'false alarm')} in {counted(behaviour.words, 'word')}")
     if behaviour.d_prime is not None:
         parts.append(f"d' {behaviour.d_prime:.2f}")
     if behaviour.median_response_time is not None:

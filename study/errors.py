@@ -50,6 +50,11 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     return f' Did you mean "{by_folded[nearest[0]]}"?' if nearest else ""
 
 
+def counted(count: int, noun: str) -> str:
+    """Return "1 trial" or "1,200 trials"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def first_few(names: Iterable[str], limit: int = 12) -> str:
     """Return names for a message, with dots for those past the limit."""
     listed = list(names)

@@ -11,7 +11,6 @@ from scipy.special import stdtrit
 from analysis.regressors import RUN_LENGTH
 from analysis.report.wording import (
     SURPRISES,
-    counted,
     interval_text,
     listed,
     measure_name,
@@ -26,6 +25,7 @@ from analysis.report.wording import (
 from analysis.results import Results
 from analysis.statistics import LEVEL
 from analysis.statistics.levels import Level
+from study.errors import counted
 from study.trials import PAPER_MEASURES
 
 N400_TIMES = (0.25, 0.55)

@@ -115,10 +115,6 @@ def interval_text(tau: TauEstimate) -> str:
     return f"{tau_text(tau.low)} or more" if tau.high is None else f"{tau_text(tau.low)} to {tau_text(tau.high)}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def share(weight: float) -> str:
     return "over 99.99%" if weight >= 0.99995 else "under 0.01%" if weight < 0.00005 else f"{weight:.2%}"
 

@@ -17,7 +17,7 @@ from analysis.statistics.tau import TauEstimate, TauProfile
 from analysis.statistics.verdict import Search
 from model.nuisance import Nuisance
 from study.arrays import Flags, Floats, Indices
-from study.errors import InputError, option
+from study.errors import InputError, counted, option
 from study.settings.analysis import AnalysisSettings
 from study.trials import SESSION
 
@@ -140,7 +140,7 @@ def _require_levels(column: str, labels: pd.Categorical, subjects: pd.Series) ->
         )
     if not 2 <= len(counts) <= MAX_LEVELS:
         raise InputError(
-            f'The fitted trials have {len(counts):,} different value{"" if len(counts) == 1 else "s"} of "{column}", '
+            f'The fitted trials have {counted(len(counts), "different value")} of "{column}", '
             f"and 2 to {MAX_LEVELS} can be compared. {mend} For a number such as age, use `n400lab fit`."
         )
     if counts.min() < MIN_TRIALS:

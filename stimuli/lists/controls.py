@@ -9,7 +9,7 @@ from scipy.special import fdtrc
 
 from stimuli.lists.lexicon import Lexicon
 from stimuli.lists.word_lists import Listed, Problem
-from study.errors import InputError, first_few
+from study.errors import InputError, counted, first_few
 from study.formats.pages import p_value
 from study.formats.tables import MISSING_NUMBERS
 
@@ -96,7 +96,7 @@ def words_to_replace(values: pd.Series, category: pd.Series) -> list[int]:
 def advice_on(values: pd.Series, words: Listed, rows: list[int]) -> str:
     """Return a sentence that names the words to replace."""
     named = (f'"{words.items.text[row]}" (row {row}, {values[row]:.3g})' for row in rows)
-    count = f"{'at least ' * (len(rows) == MOST_REPLACED)}{len(rows)} word{'s' * (len(rows) > 1)}"
+    count = f"{'at least ' * (len(rows) == MOST_REPLACED)}{counted(len(rows), 'word')}"
     return f"To even this out, replace {count}, aiming at {values.mean():.3g}: {first_few(named, NAMED_WORDS)}"
 
 

@@ -21,6 +21,7 @@ from stimuli.piloting.responses import FEWEST_ERRORS, pilot_sessions
 from stimuli.sentences.audit import SentenceAudit, audit_sentences
 from stimuli.sentences.planning import list_names, plan_from_sentences
 from stimuli.sentences.table import Sentences, read_sentences
+from study.errors import counted
 from study.formats.pages import render_page
 from study.formats.punctuation import bare
 from study.formats.tables import TableSource
@@ -49,9 +50,10 @@ class SentenceFindings(Examined):
     def describe(self) -> list[str]:
         rows, lists = self.sentences.rows, len(list_names(self.sentences))
         uses, conditions = rows.use.value_counts(), rows.condition[rows.use == "test"].nunique()
+        items = rows["item"][rows.use == "test"].nunique()
         return [
-            f"{rows['item'][rows.use == 'test'].nunique()} items in {conditions} condition(s) on {lists} list(s), "
-            f"{uses.get('filler', 0)} fillers, {uses.get('practice', 0)} practice sentences"
+            f"{counted(items, 'item')} in {counted(conditions, 'condition')} on {counted(lists, 'list')}, "
+            f"{counted(uses.get('filler', 0), 'filler')}, {counted(uses.get('practice', 0), 'practice sentence')}"
         ]
 
     def as_json(self) -> dict[str, Any]:

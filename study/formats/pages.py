@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 from markupsafe import Markup, escape
 
+from study.errors import counted
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -30,7 +32,7 @@ def _environment(*packages: str) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"p_value": p_value, "with_code": with_code}
+    environment.filters |= {"counted": counted, "p_value": p_value, "with_code": with_code}
     return environment
 
 

@@ -119,7 +119,7 @@ def test_real_key_presses_are_scored_whatever_has_the_focus_and_the_operator_can
         run.wait_for_record("screen", name="confirm_quit")
         press(display, "Return")
         output = run.finish()
-    assert "2 of 2 hits (100%), 0 false alarms in 1 words" in output
+    assert "2 of 2 hits (100%), 0 false alarms in 1 word," in output
     assert "0 markers lost, 0 trials without EEG" in output
 
     session = session_of(study, "real")

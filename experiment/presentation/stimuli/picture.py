@@ -11,7 +11,7 @@ from pyglet import gl, image
 from experiment.presentation.stimuli.stimulus import Loader, Stimulus
 from stimuli.media.files import MediaFile
 from stimuli.media.pictures import read_picture, scaled, with_noise
-from study.errors import InputError
+from study.errors import InputError, counted
 from study.plans import Cue
 
 if TYPE_CHECKING:
@@ -54,7 +54,8 @@ class Picture(Stimulus):
             max(widths), max(heights), min_filter=gl.GL_NEAREST, mag_filter=gl.GL_NEAREST
         )
         self._try_drawing((max(widths), max(heights)))
-        return f"{len(sizes)} files, up to {screen.degrees(max(widths)):.1f} x {screen.degrees(max(heights)):.1f}°"
+        width, height = screen.degrees(max(widths)), screen.degrees(max(heights))
+        return f"{counted(len(sizes), 'file')}, up to {width:.1f} x {height:.1f}°"
 
     def foresee(self, cue: Cue) -> None:
         self._loader.load(cue)

@@ -7,7 +7,7 @@ from experiment.equipment.speakers import LEAD_SECONDS, Speaker
 from experiment.presentation.stimuli.stimulus import Loader, Stimulus
 from stimuli.media.files import MediaFile
 from stimuli.media.sounds import for_playing
-from study.errors import InputError
+from study.errors import InputError, counted
 from study.log import Record
 from study.plans import Cue
 
@@ -31,7 +31,7 @@ class Sound(Stimulus):
         lengths = {cue.file: self._files[cue.file].seconds for cue in cues}
         self._loader.load(cues[0]).result()  # the first time is slow
         return (
-            f"{len(lengths)} files of {min(lengths.values()):.2f} to {max(lengths.values()):.2f} s, "
+            f"{counted(len(lengths), 'file')} of {min(lengths.values()):.2f} to {max(lengths.values()):.2f} s, "
             f"{self.speaker.check()}"
         )
 
