@@ -20,6 +20,7 @@ MOST_TRIALS_DEAD = 0.1
 NOISY_RATIO = 5
 NOISY_MICROVOLTS = 50  # an SD at which a channel alone would reject most trials
 PLAUSIBLE_MICROVOLTS = (0.1, 1000.0)
+ALIKE_MICROVOLTS, ALIKE_RATIO = 1.0, 20  # an amplifier's own noise is about half of that, and EEG is several times it
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,19 @@ def judge_trials(dead: Flags, reference: Flags) -> Verdict:
 def noisy_channels(sizes: Floats, alive: Flags) -> Flags:
     """Say which channels are far noisier than the others, from their SDs in µV within the filter's band."""
     return sizes > max(NOISY_MICROVOLTS, NOISY_RATIO * float(np.median(sizes[alive])) if alive.any() else 0)
+
+
+def is_one_signal(values: NDArray[np.floating]) -> bool:
+    """Say whether three or more live channels x samples, in µV, all carry the same signal, as in a test mode.
+
+    EEG can share a large hum, but some channel then still differs from the others by more than an amplifier's noise.
+    """
+    if len(values) < 3:
+        return False
+    centred = values - values.mean(axis=1, keepdims=True, dtype=float)
+    common = centred.mean(axis=0)
+    own = (centred - common).std(axis=1)
+    return bool(own.max() < min(ALIKE_MICROVOLTS, common.std() / ALIKE_RATIO))
 
 
 def listed_as_bad(settings: PreprocessingSettings, subject: str, session: int) -> list[str]:

@@ -11,13 +11,13 @@ from analysis.preprocessing.cache import chosen_components
 from analysis.preprocessing.channels import Montage, Roles, assign_roles, listed_bad_channels, listing, make_montage
 from analysis.preprocessing.corrections.correction import Artefact, Correction
 from analysis.preprocessing.corrections.regression import EyeRegression
-from analysis.preprocessing.segments import Segments, cut_segments
+from analysis.preprocessing.segments import Batch, Segments, cut_segments
 from analysis.readers.recording import NOWHERE, Recording
 from study.arrays import Flags, Floats, Indices
 from study.errors import InputError
 from study.sessions import Session
 from study.settings import Settings
-from study.usable_eeg import judge_trials, listed_as_bad, noisy_channels
+from study.usable_eeg import is_one_signal, judge_trials, listed_as_bad, noisy_channels
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,7 @@ def clean(
         flat = dead & watched
         unusable = lost | flat.any(axis=1)
         sound = _preferably(segments, ~unusable & ~marked)
+        _require_own_signals(recordings[0], roles, sound.some(), watched)
         artefact = correction.fit(sound, montage, classes, pool)
         yield Cleaning(
             recordings, roles, segments, montage, bad, sizes, watched, flat, unusable, marked, sound, artefact
@@ -147,6 +148,16 @@ def _judge(
     noisy = judged & noisy_channels(sizes, judged & ~flat)
     found = {name: "flat" if flat[row] else "noisy" for row, name in enumerate(roles.used) if flat[row] or noisy[row]}
     return verdict.lost, dict(zip(roles.used, sizes.tolist(), strict=True)), found
+
+
+def _require_own_signals(recording: Recording, roles: Roles, batches: list[Batch], watched: Flags) -> None:
+    """Refuse a recording of which the reference would leave only the amplifier's noise."""
+    firsts = [batch.only(batch.rows == batch.rows[0]).data()[0] for batch in batches]
+    if roles.reference and 2 * sum(is_one_signal(trial[watched]) for trial in firsts) > len(firsts):
+        raise InputError(
+            f"{recording.path}: every channel carries the same signal, which EEG never does. The amplifier may have "
+            "been sending its test signal. Leave this session out."
+        )
 
 
 def _require_reference(recording: Recording, roles: Roles, bad: dict[str, str], found: dict[str, str]) -> None:

@@ -155,7 +155,8 @@ def _require_signal(
             f"{online if any(needed.get(name) == 'flat' for name in reference) else ''}"
         )
     if watch.problem:
-        raise InputError(f"{layout.title} cannot be used. {watch.problem} List unused ones in preprocessing.ignore.")
+        unused = " List unused channels in preprocessing.ignore." if bad else ""
+        raise InputError(f"{layout.title} cannot be used. {watch.problem}{unused}")
     if reference and reference <= {layout.labels[column] for column in layout.columns_of(listed_bad)}:
         raise InputError("preprocessing.bad_channels lists every channel of preprocessing.reference. Choose another.")
     recorded, scale = samples[:, layout.scalp_columns()], float(np.median(watch.scale[layout.scalp_columns()]))

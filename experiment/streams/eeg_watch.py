@@ -13,7 +13,14 @@ from experiment.streams.layout import Layout
 from study.arrays import Flags, Floats
 from study.errors import first_few
 from study.settings import Settings
-from study.usable_eeg import BLOCK_SECONDS, PLAUSIBLE_MICROVOLTS, dead_blocks, noisy_channels, signal_is_dead
+from study.usable_eeg import (
+    BLOCK_SECONDS,
+    PLAUSIBLE_MICROVOLTS,
+    dead_blocks,
+    is_one_signal,
+    noisy_channels,
+    signal_is_dead,
+)
 
 DEAD_BLOCKS, ALIVE_BLOCKS = 5, 10
 KEPT_SECONDS, WRONG_SIZE_SECONDS = 10, 3
@@ -49,12 +56,18 @@ class SignalWatch:
         self._dead: deque[Flags] = deque(maxlen=round(KEPT_SECONDS / BLOCK_SECONDS))
         self._sizes: deque[Floats] = deque(maxlen=KEPT_SECONDS)
         self._dead_blocks = self._alive_blocks = self._wrong_seconds = 0
+        self._is_one_signal = False
         self._death: str | None = None
 
     @property
     def problem(self) -> str | None:
         if self._wrong_seconds >= WRONG_SIZE_SECONDS:
             return f"The signal is about {self.size:.2g} µV in size, which EEG never is. Check the cap and the unit."
+        if self._is_one_signal:
+            return (
+                "Every channel carries the same signal, which EEG never does. Switch the amplifier's test or "
+                "calibration signal off, and take any test box off its inputs."
+            )
         return self._death
 
     def add(self, samples: Floats) -> bool:
@@ -107,6 +120,8 @@ class SignalWatch:
         values = np.nan_to_num(self.in_microvolts(second), posinf=0, neginf=0)
         self.size, (low, high) = self._layout.typical_size(values), PLAUSIBLE_MICROVOLTS
         self._wrong_seconds = self._wrong_seconds + 1 if self.size and not low <= self.size <= high else 0
+        dead = np.any([*self._dead][-len(self._second) :], axis=0)
+        self._is_one_signal = is_one_signal(values[:, [column for column in self._scalp if not dead[column]]].T)
         # Means over 20 ms, less their trend, leave about the band that is analysed.
         width = max(1, round(SMOOTHING_SECONDS * self._layout.rate))
         smooth = np.add.reduceat(

@@ -1,7 +1,8 @@
+import mne
 import numpy as np
 import pytest
 
-from study.usable_eeg import dead_blocks, judge_trials
+from study.usable_eeg import dead_blocks, is_one_signal, judge_trials
 
 REFERENCE = np.arange(12) >= 10
 
@@ -12,6 +13,15 @@ def test_zeros_a_rail_and_missing_numbers_are_dead(value):
     values[1, 25:75] = value
     assert dead_blocks(values, 25, 0.05).tolist() == [[False] * 5, [False, True, True, False, False]]
     assert dead_blocks(values[1], 25, None).any() == (not np.isfinite(value))
+
+
+def test_no_second_of_real_eeg_is_one_signal_even_under_a_large_hum(shared_data):
+    raw = mne.io.read_raw_edf(shared_data / "resting_eeg" / "Subject00_1.edf", verbose="error")
+    values = 1e6 * raw.get_data(["EEG Fz", "EEG F3", "EEG F4"], tmax=60) + 500 * np.sin(
+        100 * np.pi * raw.times[:30_000]
+    )
+    assert not any(map(is_one_signal, np.split(values, 60, axis=1)))
+    assert all(map(is_one_signal, np.split(values[[0, 0, 0]], 60, axis=1)))
 
 
 def verdict(*spans):

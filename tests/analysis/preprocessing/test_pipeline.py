@@ -62,6 +62,14 @@ def test_the_display_lag_is_added_once(study, log, eeg, tmp_path):
     assert np.average(dataset.times, weights=course) == pytest.approx(0.4, abs=0.01)
 
 
+def test_recording_of_a_test_signal_is_refused(study, log, tmp_path):
+    eeg = make_eeg(log.assign(signature=0))
+    eeg.data += 50 * np.sin(2 * np.pi * 5 * np.arange(eeg.data.shape[1]) / eeg.rate)
+    add(study, log, eeg.save(tmp_path / "a_raw.fif"))
+    with pytest.raises(InputError, match=r"a_raw\.fif: every channel carries the same signal"):
+        load(study)
+
+
 def test_each_artefact_is_rejected_for_its_own_reason(study, log, tmp_path):
     log = log.assign(signature=0)
     eeg = make_eeg(log, rate=500)

@@ -80,6 +80,7 @@ def test_stream_is_judged_by_the_channels_that_the_analysis_needs():
         (("refused", "M2 is noisy"), {"spoil": loose}),
         (("refused", "Cz is flat"), {"spoil": holding(Cz=np.nan)}),
         (("refused", "every channel"), {"spoil": lambda x, t: (0 * x, t)}),
+        (("refused", "the same signal"), {"spoil": lambda x, t: (x / 20 + 50 * np.sin(31 * t)[:, None], t)}),
         (("passed",), {"spoil": holding(M1=0), "listed_bad": ["m1"]}),
         (("passed",), {"spoil": holding(M1=0), "online_reference": "M1"}),
         (("passed", "Oz is flat; IO1 is flat"), {"spoil": holding(Oz=0, IO1=0)}),

@@ -66,6 +66,19 @@ def test_a_dead_signal_is_a_problem_within_a_second_and_until_it_is_back():
     assert watch.is_sound
 
 
+@pytest.mark.parametrize(("own", "is_a_problem"), [(0, True), (0.05, True), (0.3, False)])
+def test_one_signal_in_every_live_channel_is_a_problem_and_a_shared_hum_on_quiet_eeg_is_not(own, is_a_problem):
+    def spoil(samples, times):
+        during = (times >= 4) & (times < 8)
+        samples[during] = 3000 + own * (samples[during] - 3000) + 200 * np.sin(100 * np.pi * times[during, None] + 1)
+        samples[:, CAP.index("Oz")] = 0
+        return samples
+
+    watch, troubled = watched(12, spoil=spoil)
+    assert troubled[:1] + troubled[-1:] == pytest.approx([5, 9] * is_a_problem, abs=0.3)
+    assert watch.is_sound
+
+
 def test_short_holes_are_a_problem_once_they_keep_coming():
     def with_holes(every):
         return lambda samples, times: np.where((times % every < every - 0.02)[:, None], samples, np.nan)
