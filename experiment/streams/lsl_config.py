@@ -17,7 +17,7 @@ MACHINE_SEARCH = {
     "MachineAddresses": "{}",
     "Interfaces": f"{{{LOOPBACK}}}",
 }
-NETWORK_SCOPES = ("link", "site", "organization", "global")
+SCOPES = ("machine", "link", "site", "organization", "global")
 Config = dict[str, dict[str, str]]
 
 
@@ -34,11 +34,15 @@ def session_config(settings: LslSettings) -> Config:
     if wrong := [name for name in PORTS if not (ports[name].isdecimal() and 0 < int(ports[name]) < 2**16)]:
         raise InputError(f'{path}: {wrong[0]} is "{ports[wrong[0]]}". Make it a whole number from 1 to 65535.')
     lab, search = config.get("lab", {}), config.get("multicast", {})
+    if (scope := search.get("ResolveScope", "site")) not in SCOPES:
+        raise InputError(
+            f'{path}: ResolveScope is "{scope}". Make it one of these, in lower case: {", ".join(SCOPES)}.'
+        )
     peers = [LOOPBACK, *map(str.strip, lab.get("KnownPeers", "").strip("{}").split(","))]
     if settings.scope == "machine":
         search, ports["PortRange"] = MACHINE_SEARCH, str(max(int(ports["PortRange"]), MACHINE_PORT_RANGE))
     else:
-        search = search if search.get("ResolveScope", "site") in NETWORK_SCOPES else {}
+        search = {} if scope == "machine" else search
         peers += settings.peers
     return config | {
         "ports": ports,

@@ -59,6 +59,7 @@ def test_labs_own_settings_are_kept_but_for_the_scope_and_the_stamps(lab_file, s
         ("# Booth 2\n[lab]\nSessionID = a\n", "semicolon"),
         ("[lab]\nSessionID = a\nSessionID = b\n", "SessionID"),
         ("[lab]\nSessionID =\n", "SessionID has no value"),
+        ("[multicast]\nResolveScope = Link\n", 'ResolveScope is "Link"'),
         ("[ports]\nBasePort = high\n", 'BasePort is "high"'),
     ],
 )
