@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import psutil
 from playwright.sync_api import Page, sync_playwright
 
 from tests.experiment import live
@@ -29,7 +28,7 @@ def main(study: Path) -> None:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(run.page_address())
         run.wait_for_record("stimulus")
-        amplifier, presenter = run.helper("amplifier"), psutil.Process(run.process.pid)
+        amplifier, presenter = run.helper("amplifier"), run.presenter()
         time_alarm(page, "The amplifier falls silent", amplifier.suspend, amplifier.resume)
         time_alarm(page, "The presenter freezes", presenter.suspend, presenter.resume)
         time_alarm(page, "The presenter is killed", presenter.kill)

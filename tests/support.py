@@ -8,12 +8,20 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 SHARED_DATA = ROOT.parent / "shared" / "data"
 COMMAND = [sys.executable, "-P", "-m", "n400lab"]
+WINE = os.environ.get("WINEPREFIX") if sys.platform == "win32" else None
 
 
-def n400lab(*arguments, expect=0, cwd=None, env=None, command=COMMAND):
+def address_of(path):
+    """Return a file's address for the browser, which under Wine is that of Linux."""
+    return (
+        f"file://{WINE}/dosdevices/{path.drive.lower()}{path.as_uri()[len('file:///C:') :]}" if WINE else path.as_uri()
+    )
+
+
+def n400lab(*arguments, expect=0, cwd=None, env=None):
     """Run the command as a user would, check its exit code, and return the finished process."""
     done = subprocess.run(
-        [*command, *map(str, arguments)],
+        [*COMMAND, *map(str, arguments)],
         cwd=cwd,
         env=os.environ | {"PYTHONUTF8": "1"} | (env or {}),
         stdin=subprocess.DEVNULL,

@@ -25,6 +25,7 @@ from study.formats.yaml_files import read_yaml
 from study.settings import Settings
 from tests.analysis.made_up import add, configure, make_eeg, make_log
 from tests.experiment import live
+from tests.experiment.keyboard import press
 from tests.experiment.mock_amplifier import amplifier, settings_for
 from tests.support import ROOT
 
@@ -57,7 +58,8 @@ def installed(tmp_path_factory):
     options = ["--quiet", "--no-deps", "--compile-bytecode", "--python", home / "env"]
     subprocess.run([uv, "pip", "install", *options, *home.glob("*.whl")], check=True)
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": home / "env"}))
-    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"), encoding="utf-8")
+    ours = sysconfig.get_path("purelib")
+    (packages / "dependencies.pth").write_text(f"import site; site.addsitedir({ours!r})", encoding="utf-8")
     return home / "env" / SCRIPTS
 
 
@@ -111,13 +113,13 @@ def a_lab(study, display):
     config |= {"design": design, "timing": live.QUICK, "lsl": {"page_port": 0}} | settings_for(stream)
     (study / "config.yaml").write_text(yaml.safe_dump(config), encoding="utf-8")
 
-    def press():
-        while not stop.wait(0.3):
-            subprocess.run(["xdotool", "key", "f", "j", "space"], env=os.environ | {"DISPLAY": display}, check=True)
+    def keep_pressing():
+        while not stop.wait(0.2):
+            press(display, "f", "j", "space", seconds=0.02)
 
     with ExitStack() as stack:
         stack.enter_context(amplifier(name=stream))
-        (person := threading.Thread(target=press)).start()
+        (person := threading.Thread(target=keep_pressing)).start()
         stack.callback(person.join)
         stack.callback(stop.set)
         yield
@@ -167,9 +169,9 @@ def test_tutorial_on_running(follow, desk, display):
     change_settings(study, timing={"word": 0.02, "isi": [0.02, 0.03]}, lsl={"page_port": 0}, simulation=SMALL_CAP)
     with live.running(study, *rehearse[5:], display=display) as run:
         run.wait_for_record("trial_end", 3)
-        subprocess.run(["xdotool", "key", "Escape"], env=os.environ | {"DISPLAY": display}, check=True)
+        press(display, "Escape")
         run.wait_for_record("screen", name="confirm_quit")
-        subprocess.run(["xdotool", "key", "Return"], env=os.environ | {"DISPLAY": display}, check=True)
+        press(display, "Return")
         run.process.wait(live.PATIENCE)
     assert "is complete" in follow([resume], DISPLAY=display)
     shutil.rmtree(study / "sessions")  # it was too hurried to hold an N400

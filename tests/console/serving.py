@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 import threading
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
@@ -11,6 +12,9 @@ from urllib.parse import urlencode, urlsplit
 import psutil
 
 from n400lab.console.server import ConsoleServer
+
+# What a double click runs.
+SHELL = ["cmd", "/c", "call"] if sys.platform == "win32" else []
 
 
 class Client:

@@ -1,6 +1,5 @@
 """Who may use a console, and which files it gives out."""
 
-import os
 import re
 import sys
 
@@ -10,6 +9,7 @@ import pytest
 from n400lab.console.app import ROUTES
 from tests.console.serving import serving
 from tests.experiment import live
+from tests.support import WINE
 
 SECRET = "not for the browser"
 REQUESTS = [
@@ -34,7 +34,7 @@ def client(study):
         yield client
 
 
-@pytest.mark.skipif("WINEPREFIX" in os.environ, reason="Wine does not list listening sockets")
+@pytest.mark.skipif(bool(WINE), reason="Wine does not list listening sockets")
 def test_it_listens_on_the_loopback_address_alone(client):
     own = [one.laddr for one in psutil.Process().net_connections() if one.status == psutil.CONN_LISTEN]
     assert [ip for ip, port in own if port == client.port] == ["127.0.0.1"]

@@ -1,7 +1,6 @@
 """A lab day in Chromium, from the launcher to the report, with a mock amplifier and the keyboard alone."""
 
 import csv
-import sys
 from dataclasses import replace
 
 import psutil
@@ -12,7 +11,7 @@ from study.log import read_log
 from study.notes import read_notes
 from study.participants import read_participants
 from study.sessions import list_sessions
-from tests.console.serving import kill, launched
+from tests.console.serving import SHELL, kill, launched
 from tests.experiment import live
 from tests.experiment.keyboard import press
 from tests.experiment.mock_amplifier import CAP, Program, sending
@@ -48,13 +47,12 @@ def play_participant(study, display, screen):
     press(display, "f")
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs Chromium and Xvfb")
 @pytest.mark.timeout(900)
 def test_from_the_launcher_through_check_run_kill_and_resume_to_the_report(tmp_path, page, display, look):
     study, stream, loose = tmp_path / "a study's folder", f"mock-{tmp_path.stat().st_ino}", {"Oz", "M2"}
     live.make_study(study, 50, design=DESIGN, timing={"word": 0.1, "isi": [0.05, 0.1]}, recording={"stream": stream})
     (study / "participants.tsv").write_text("participant_id\tgroup\tage\n")
-    launcher = (next(study.glob("Open n400lab.*")), "--no-browser")
+    launcher = (*SHELL, next(study.glob("Open n400lab.*")), "--no-browser")
     errors = []
     page.on("pageerror", errors.append)
     page.on("console", lambda message: "Content Security" in message.text and errors.append(message.text))
@@ -110,7 +108,7 @@ def test_from_the_launcher_through_check_run_kill_and_resume_to_the_report(tmp_p
                 page.wait_for_selector("#status:has-text('paused')")
                 look("watch")
 
-                psutil.Process(first.process.pid).kill()
+                psutil.Process(current_activity(study).process.pid).kill()
                 page.wait_for_selector("#banner.alarm:has-text('The session has crashed')")
                 assert "ALARM" in page.title()
                 look("crashed")

@@ -9,12 +9,9 @@ import pytest
 
 from stimuli.new_study import init_study
 from study.launcher import write_launcher
-from tests.console.serving import Client, launched, serving
+from tests.console.serving import SHELL, Client, launched, serving
 from tests.experiment.live import wait_until
 from tests.support import ROOT, n400lab
-
-# What a double click runs.
-SHELL = ["cmd", "/c", "call"] if sys.platform == "win32" else []
 
 
 def test_launcher_opens_its_own_study_after_a_move_and_beside_a_labs_own_modules(tmp_path):

@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-import sys
 import time
 from contextlib import contextmanager, suppress
 
@@ -24,15 +23,7 @@ from study.settings import load_settings
 from tests.support import COMMAND, n400lab
 
 PATIENCE = 120
-# Wine's screen is Xvfb's too, but only Linux shows that. Without this, it would be refused for having no refresh.
-AS_VIRTUAL = """
-from experiment.presentation.screen import Screen
-from n400lab.cli import main
-Screen.paced = Screen.virtual = property(lambda self: True, lambda self, value: None)
-main()
-"""
-WITH_WINDOW = (sys.executable, "-c", AS_VIRTUAL) if sys.platform == "win32" else COMMAND
-RUN = (*WITH_WINDOW, "run")
+RUN = (*COMMAND, "run")
 QUICK = {"word": 0.05, "isi": [0.04, 0.06]}
 SMALL_DESIGN = {"run_lengths": [4, 5, 6], "repetitions": 3, "blocks": 10, "catch_trials": 20, "practice_trials": 4}
 
@@ -83,13 +74,20 @@ class Run:
     def page_address(self):
         return self.wait_for(lambda: re.search(r"http://127\.0\.0\.1:\d+/", self.output()))[0]
 
+    def presenter(self):
+        return self._innermost("--subject")
+
     def helper(self, role):
+        return self._innermost(MODULES[role])
+
+    def _innermost(self, argument):
+        """Return the process with this argument. On Windows, those before it have only started the real Python."""
+        found = None
         with suppress(psutil.Error):
-            for child in psutil.Process(self.process.pid).children():
+            for process in [own := psutil.Process(self.process.pid), *own.children(recursive=True)]:
                 with suppress(psutil.Error):
-                    if MODULES[role] in child.cmdline():
-                        return child
-        return None
+                    found = process if argument in process.cmdline() else found
+        return found
 
     def kill_presenter(self):
         """SIGKILL the presenter, and wait until all that it started has gone by itself."""
@@ -126,7 +124,7 @@ def running(study, *options, subject="01", command=RUN, display="", cwd=None):
 
 def check(study, display, *, expect=0):
     """Run `check` to its end."""
-    return n400lab("check", study, command=WITH_WINDOW, env={"DISPLAY": display}, expect=expect)
+    return n400lab("check", study, env={"DISPLAY": display}, expect=expect)
 
 
 def read_tsv(path):

@@ -11,7 +11,7 @@ from scipy import stats
 from analysis.power.planning import power
 from stimuli.new_study import init_study
 from study.errors import InputError
-from tests.support import n400lab
+from tests.support import address_of, n400lab
 
 SHORT = {"repetitions": 6, "blocks": 4, "catch_trials": 0, "practice_trials": 0}
 PLAIN = {"item_sd": 0, "repetition": 0, "lost_trials": 0, "noise": 10}
@@ -80,7 +80,7 @@ def test_the_page_gives_three_sample_sizes_and_what_optimising_saves(tmp_path, p
     assert found.sizes.tau_covered[0] == pytest.approx(0.95, abs=0.035)
     assert np.allclose(found.models.groupby(["subjects", "truth"]).share.sum(), 1)
     page.set_viewport_size({"width": 640, "height": 900})
-    page.goto(found.report.as_uri())
+    page.goto(address_of(found.report))
     assert page.locator(".findings li").count() == 3
     assert "so optimising saves" in page.inner_text(".findings")
     assert "Simulated data" in page.inner_text("body")

@@ -3,6 +3,7 @@ import pytest
 
 from study.errors import InputError
 from tests.analysis.made_up import CAP, add, configure, load, make_eeg, make_log
+from tests.support import address_of
 
 CHANNELS = [*CAP, "SO1", "IO1"]
 BLINK = dict(
@@ -52,7 +53,7 @@ def test_blinks_go_and_the_n400_stays_within_5_percent(tmp_path, eyes):
 
 def test_the_choice_is_shown_seeded_and_can_be_overruled(tmp_path, page):
     study, first, _ = analysed(tmp_path / "a", CAP, {"correction": "ica"})
-    page.goto((study / "results" / first.quality_pages["sub-01_ses-1"]).as_uri())
+    page.goto(address_of(study / "results" / first.quality_pages["sub-01_ses-1"]))
     (removed,) = page.locator("#components tr.bad").all_inner_texts()
     assert removed.split()[:2] in (["0", "Fp1"], ["0", "Fp2"])
     by_hand = load(configure(study, preprocessing={"correction": "ica", "ica_remove": {"01": [0]}}))

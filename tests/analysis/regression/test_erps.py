@@ -11,7 +11,7 @@ from analysis.regression.erps import fit_eeg
 from study.errors import InputError
 from tests.analysis.made_up import load
 from tests.analysis.regression.planted import fast_study
-from tests.support import n400lab
+from tests.support import address_of, n400lab
 
 FORMULA = "eeg ~ cloze * cue + (1 | subject) + (1 | item)"
 
@@ -53,7 +53,7 @@ def test_overlap_recovers_what_plain_epochs_miss(study, tmp_path, page):
     assert "simulated" in output
     evoked = mne.read_evokeds(tmp_path / "coefficients-ave.fif", "cloze", verbose="error")
     assert evoked.get_data("Cz", "uV", 0.3, 0.5).mean() == pytest.approx(6, rel=0.1)
-    page.goto((tmp_path / "report.html").as_uri())
+    page.goto(address_of(tmp_path / "report.html"))
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True, True]
 
 

@@ -16,6 +16,7 @@ from analysis.analyze import analyze
 from analysis.report import files
 from analysis.report.files import write_outputs
 from tests.analysis.roving import results_of, roving
+from tests.support import address_of
 
 MARKUP = "<b>&"
 CHANNELS = ("Fz", "Cz", "Pz", "C3", "C4", "Oz", MARKUP)
@@ -50,8 +51,8 @@ def test_the_report_stands_alone_and_shows_users_words_as_text(out, page, tmp_pa
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     shutil.copy(out / "report.html", alone := tmp_path / "report.html")
-    page.goto(alone.as_uri())
-    assert [url for url in requests if not url.startswith("data:")] == [alone.as_uri()]
+    page.goto(address_of(alone))
+    assert [url for url in requests if not url.startswith("data:")] == [address_of(alone)]
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 7
     assert page.locator("b, script").count() == 0
     assert all(text in page.inner_text("body") for text in (MARKUP, "<script>", "Simulated data"))
@@ -59,7 +60,7 @@ def test_the_report_stands_alone_and_shows_users_words_as_text(out, page, tmp_pa
 
 def test_the_report_fits_a_narrow_window_and_every_download_exists(out, page):
     page.set_viewport_size({"width": 640, "height": 900})
-    page.goto((out / "report.html").as_uri())
+    page.goto(address_of(out / "report.html"))
     page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= 640
     links = page.evaluate("[...document.querySelectorAll('a[download]')].map(link => link.getAttribute('href'))")

@@ -11,6 +11,7 @@ from study.errors import InputError
 from study.settings import load_settings
 from tests.analysis.made_up import CAP, add, assert_recognised, configure, load, make_eeg
 from tests.analysis.roving import plain_surprise
+from tests.support import address_of
 
 FIF = "epochs/sub-01_ses-1_epo.fif"
 
@@ -65,7 +66,7 @@ def test_the_worst_subject_comes_first_with_the_channel_to_blame(two, page):
     assert (best.subject, best.share) == ("01", 0)
     assert len(dataset.to_mne()) == 100
     page.set_viewport_size({"width": 640, "height": 800})
-    page.goto((two / "results" / worst.page).as_uri())
+    page.goto(address_of(two / "results" / worst.page))
     assert "Cz alone spoiled 20" in page.inner_text(".findings")
     assert page.evaluate("document.documentElement.scrollWidth") <= 640
 

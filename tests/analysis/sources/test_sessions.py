@@ -13,6 +13,7 @@ from study.log import append_records
 from study.sessions import create_session
 from study.settings import load_settings
 from tests.analysis.made_up import CAP, add, assert_recognised, configure, load, make_eeg
+from tests.support import address_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:The inplace keyword")  # in mne.read_epochs
 KILLED_AT_A_RENAME = """
@@ -148,7 +149,7 @@ def test_the_quality_page_shows_its_figure_and_users_text_as_text(study, log, tm
     eeg.row("<b>&")[:] = 0
     eeg.status[round(log.onset[4] * eeg.rate) :][:4] = 0
     add(study, log, eeg.save(tmp_path / "a.bdf"), mode="pilot")
-    page.goto((tmp_path / "out" / load(study, out=tmp_path / "out").quality_pages["sub-01_ses-1"]).as_uri())
+    page.goto(address_of(tmp_path / "out" / load(study, out=tmp_path / "out").quality_pages["sub-01_ses-1"]))
     assert "Pilot data" in page.inner_text("body")
     assert "<b>& (flat; left out)" in page.inner_text(".findings")
     assert "no trigger\t1\t" in page.inner_text("#reasons")

@@ -2,9 +2,9 @@
 
 import re
 import socket
+import sys
 from contextlib import closing, contextmanager
 
-import psutil
 import pytest
 
 from experiment.companion.operator_page import PageServer
@@ -68,9 +68,10 @@ def test_page_raises_an_alarm_for_each_fault_and_none_for_a_normal_end(tmp_path,
             run.wait_for_record("screen", name="not_recording")
         wait_until_all_is_well(page)
 
-        presenter = psutil.Process(run.process.pid)
-        (screen,) = (child for child in presenter.children(recursive=True) if child.name() == "Xvfb")
-        for process in (presenter, screen):  # with its screen frozen, the presenter's other threads go on
+        presenter = run.presenter()
+        screens = [child for child in presenter.children(recursive=True) if child.cmdline()[:1] == ["Xvfb"]]
+        assert len(screens) == (sys.platform == "linux")
+        for process in (presenter, *screens):  # with its screen frozen, the presenter's other threads go on
             with frozen(process):
                 wait_for_banner(page, "alarm", "screen has frozen")
             wait_until_all_is_well(page)

@@ -20,7 +20,7 @@ from study.sessions import create_session
 from study.settings import load_settings
 from study.settings.session import DisplaySettings
 from tests.stimuli.studies import ANIMALS, FRUIT, NONWORDS, SMALL, WORDS, write_study
-from tests.support import n400lab
+from tests.support import address_of, n400lab
 
 
 def result(study, **options):
@@ -148,7 +148,7 @@ def test_pilot_sessions_alone_give_each_items_errors_and_times(tmp_path):
 
 def test_report_shows_its_figures_and_users_markup_stays_text(tmp_path, page):
     study = write_study(tmp_path, WORDS.replace("fruit", "$\\x$ <i>") + "<script>alert(1)</script>,animal\n")
-    page.goto(pilot_study(study).report.as_uri())
+    page.goto(address_of(pilot_study(study).report))
     assert '"<script>alert(1)</script>" is unknown' in page.inner_text("#problems")
     assert page.locator("script, i").count() == 0
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
@@ -175,7 +175,7 @@ def test_words_that_cause_a_difference_are_named_and_every_flagged_variable_is_d
     mended = table.age.mask(table.word.isin(named), table.age.mean())
     assert f_oneway(table.age[:5], table.age[5:]).pvalue < 0.05 < f_oneway(mended[:5], mended[5:]).pvalue
     assert 0 < len(named) <= 4 and all(f'"{word}" (row' in str(pilot) for word in named)
-    page.goto(pilot.report.as_uri())
+    page.goto(address_of(pilot.report))
     assert page.locator("#words td.bad").count() == len(named)
     assert b">age<" in base64.b64decode(page.get_attribute("figure img", "src").split(",")[1])
     assert "not drawn: same 11" in page.locator("figcaption").first.inner_text()
