@@ -1,3 +1,4 @@
+import ctypes
 import os
 import shutil
 import subprocess
@@ -16,6 +17,7 @@ settings.load_profile("seeded")
 # Any process that reaches liblsl without settings of its own still stays on this machine.
 os.environ["LSLAPICFG"] = str(Path(__file__).with_name("lsl_loopback.cfg"))
 if WINE:
+    ctypes.windll.user32.GetDesktopWindow()  # or Wine's desktop would be a child of the first session, and outlive it
     os.environ["PYTHONPATH"] += f";{Path(__file__).with_name('wine')}"
 
 

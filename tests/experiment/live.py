@@ -94,7 +94,10 @@ class Run:
         children = psutil.Process(self.process.pid).children(recursive=True)
         self.process.kill()
         self.process.wait()
-        wait_until(lambda: not any(map(_is_running, children)), "the helpers to stop")
+        with suppress(AssertionError):
+            wait_until(lambda: not any(map(_is_running, children)))
+        left = [child.cmdline() for child in children if _is_running(child)]
+        assert not left, f"these have not stopped: {left}"
 
     def finish(self, expect=0):
         assert self.process.wait(PATIENCE) == expect, self.output()

@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -29,7 +28,7 @@ from tests.analysis.made_up import (
     make_log,
     write_xdf,
 )
-from tests.support import n400lab
+from tests.support import WINE, n400lab
 
 SECTIONS = {"display": {"lag": 0.016}, "sound": {"lag": 0.04}, "recording": {"channel_names": {"Fz": "Cz", "Cz": "Fz"}}}
 
@@ -56,7 +55,7 @@ def exported(tmp_path_factory):
     return study, folder / "bids"
 
 
-@pytest.mark.skipif("WINEPREFIX" in os.environ, reason="scripts/wine installs no commands, and the validator is one")
+@pytest.mark.skipif(bool(WINE), reason="the validator needs Deno, which crashes under Wine 8")
 def test_the_export_passes_the_bids_validator(exported):
     validator = shutil.which("bids-validator-deno", path=Path(sys.executable).parent)
     done = subprocess.run([validator, "--json", exported[1]], capture_output=True, encoding="utf-8")
