@@ -6,6 +6,7 @@ summary is written last, so a run that is killed leaves nothing that looks finis
 
 import hashlib
 import json
+import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from pydantic import BaseModel, ValidationError
 
 from analysis.dataset import Header
 from analysis.importing.attachments import LIST_NAME, sources_of, watched_files
+from analysis.importing.fingerprints import digest_of
 from study.arrays import Samples
 from study.sessions import INFO_NAME, Session
 from study.settings import CONFIG_NAME, Settings
@@ -120,13 +122,13 @@ def chosen_components(session: Session, settings: Settings) -> tuple[int, ...] |
 
 
 def input_key(session: Session, settings: Settings) -> str:
-    """Return a digest of all that a session's epochs depend on. A recording counts by its size and times of change."""
+    """Return a digest of all that a session's epochs depend on."""
     texts = [session.folder / name for name in (INFO_NAME, CONFIG_NAME, LIST_NAME, SETUPS_NAME, session.log_path.name)]
     parts = [part for source in sources_of(session) for part in watched_files(source)]
     inputs = [
         _code_digest(),
         [hashlib.sha256(path.read_bytes()).hexdigest() for path in texts if path.exists()],
-        [(part.name, (stat := part.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for part in parts],
+        [_state_of(part) for part in parts],
     ]
     steps = [
         settings.recording.model_dump(exclude={"source"}),
@@ -135,6 +137,12 @@ def input_key(session: Session, settings: Settings) -> str:
         chosen_components(session, settings),
     ]
     return "-".join(hashlib.sha256(json.dumps(part).encode()).hexdigest()[:16] for part in (inputs, steps))
+
+
+def _state_of(path: Path) -> tuple[object, ...]:
+    """Return what changes with a file. On Windows a program can set all its times, so its bytes are sampled."""
+    stat = path.stat()
+    return path.name, stat.st_size, stat.st_mtime_ns, digest_of([path]) if sys.platform == "win32" else stat.st_ctime_ns
 
 
 @cache

@@ -67,7 +67,6 @@ def test_only_what_changed_is_done_again(two, log, tmp_path, opened):
     assert opened[4:] == ["01", "02", "03"]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows keeps no time of change that cannot be set")
 def test_a_recording_changed_under_its_old_size_and_date_is_not_stale(two, log, eeg, tmp_path):
     load(two)
     before = (tmp_path / "a.bdf").stat()
