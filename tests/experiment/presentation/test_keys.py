@@ -13,6 +13,7 @@ from experiment.presentation import keys
 from experiment.presentation.screen import Screen
 from study.settings import Settings
 from tests.experiment.keyboard import other_window, press
+from tests.experiment.live import wait_until
 
 def heard(*typed):
     with ThreadPoolExecutor(1) as thread:
@@ -28,6 +29,7 @@ for kind in [keys.WindowKeys] * (sys.platform == "linux") + [keys.open_keys]:
     here = heard("f", "p")
     with other_window(display):
         elsewhere = heard("p", "f", "Escape")
+    wait_until(lambda: keyboard.poll() or keyboard.focused)  # nobody presses a key in the same frame as their click
     found.append([here, elsewhere, heard("Escape")[:2]])
 print(json.dumps(found))
 """
