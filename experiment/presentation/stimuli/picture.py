@@ -54,8 +54,8 @@ class Picture(Stimulus):
             max(widths), max(heights), min_filter=gl.GL_NEAREST, mag_filter=gl.GL_NEAREST
         )
         self._try_drawing((max(widths), max(heights)))
-        width, height = screen.degrees(max(widths)), screen.degrees(max(heights))
-        return f"{counted(len(sizes), 'file')}, up to {width:.1f} x {height:.1f}°"
+        largest = f"{screen.degrees(max(widths)):.1f} x {screen.degrees(max(heights)):.1f}°"
+        return f"{counted(len(sizes), 'file')}, up to {largest}"
 
     def foresee(self, cue: Cue) -> None:
         self._loader.load(cue)
